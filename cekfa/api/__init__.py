@@ -1,0 +1,1 @@
+"""The library: the one place where files, the store and the models meet."""

@@ -1,0 +1,1 @@
+"""Records, settings and rules that every layer shares. Needs only numpy and safetensors."""

@@ -1,0 +1,1 @@
+"""Models: text embedding, canonicalization, training and ranking. Needs no database."""

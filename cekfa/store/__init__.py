@@ -1,0 +1,1 @@
+"""PostgreSQL: the server, the schema and every query. The caller owns the transaction."""
