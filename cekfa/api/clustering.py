@@ -1,0 +1,7 @@
+"""Clusters of phrases."""
+
+from cekfa.api.base import GraphBase
+
+
+class Clustering(GraphBase):
+    pass

@@ -1,0 +1,7 @@
+"""Predictions in bulk."""
+
+from cekfa.api.base import GraphBase
+
+
+class Completing(GraphBase):
+    pass

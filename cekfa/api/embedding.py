@@ -1,0 +1,7 @@
+"""Embeddings and snapshots."""
+
+from cekfa.api.base import GraphBase
+
+
+class Embedding(GraphBase):
+    pass

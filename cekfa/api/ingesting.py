@@ -1,0 +1,7 @@
+"""Loading triples."""
+
+from cekfa.api.base import GraphBase
+
+
+class Ingesting(GraphBase):
+    pass

@@ -1,0 +1,7 @@
+"""Single predictions."""
+
+from cekfa.api.base import GraphBase
+
+
+class Predicting(GraphBase):
+    pass
