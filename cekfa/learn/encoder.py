@@ -1,0 +1,174 @@
+"""The first stage: phrases to vectors (eq. 7 and 8), and a scorer over them (eq. 9).
+
+A phrase's vector is its text's vector plus a learned row that starts at zero. Training that sum is
+training a table initialised from the text, and a phrase with no row still has a vector.
+"""
+
+import math
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor, nn
+
+from cekfa.core.settings import Settings
+from cekfa.learn.convolutions import ConvE, ResNet
+from cekfa.learn.groups import sum_by
+from cekfa.learn.known import Batch, Phrases
+from cekfa.learn.scorers import ComplEx, Gated, PairRE, RotatE, Scorer, TransE
+
+SCORERS: dict[str, type[Scorer]] = {
+    "gated": Gated,
+    "transe": TransE,
+    "complex": ComplEx,
+    "conve": ConvE,
+    "rotate": RotatE,
+    "pairre": PairRE,
+    "resnet": ResNet,
+}
+
+
+@dataclass(frozen=True)
+class Rows:
+    """Each snapshot phrase's row in the model's tables. Row 0 is for phrases that the model never saw.
+
+    Both tensors end in an extra 0, so that the index -1 of a phrase outside the snapshot finds it.
+    """
+
+    phrases: Phrases
+    nouns: Tensor
+    relations: Tensor
+
+
+class Standardise(nn.Module):
+    """Centres vectors, and scales them all alike to unit variance."""
+
+    mean: Tensor
+    scale: Tensor
+
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.register_buffer("mean", torch.zeros(width))
+        self.register_buffer("scale", torch.ones(()))
+
+    def fit(self, vectors: Tensor) -> None:
+        self.mean.copy_(vectors.mean(0))
+        self.scale.copy_((vectors - self.mean).square().mean().clamp(min=1e-4).rsqrt())
+
+    def forward(self, vectors: Tensor) -> Tensor:
+        return (vectors - self.mean) * self.scale
+
+
+class SidedMap(nn.Module):
+    """Relation text to a vector, with one output layer for asking tails and one for asking heads."""
+
+    def __init__(self, text_width: int, hidden: int, width: int, dropout: float = 0) -> None:
+        super().__init__()
+        self.standardise = Standardise(text_width)
+        self.hidden = nn.Sequential(nn.Linear(text_width, hidden), nn.ReLU(), nn.Dropout(dropout))
+        self.outputs = nn.ModuleList([nn.Linear(hidden, width), nn.Linear(hidden, width)])
+
+    def forward(self, text: Tensor, side: Tensor) -> Tensor:
+        order = side.argsort(stable=True)
+        heads = int(side.sum())
+        parts = self.hidden(self.standardise(text[order])).split([len(side) - heads, heads])
+        vectors = torch.cat([output(part) for output, part in zip(self.outputs, parts, strict=True)])
+        return vectors.index_select(0, order.argsort())
+
+
+class Encoder(nn.Module):
+    def __init__(self, settings: Settings, *, text_width: int, nouns: int, relations: int) -> None:
+        super().__init__()
+        self.settings = settings
+        options = self.options = settings.encoder
+        dimensions = text_width if options.initialisation == "tokens" else options.dimensions
+        self.scorer = SCORERS[settings.scorer](dimensions, options)
+        noun_width = dimensions * self.scorer.noun_parts
+        relation_width = dimensions * self.scorer.relation_parts
+        if options.initialisation == "sentence":
+            self.noun_standardise = Standardise(text_width)
+            self.noun_map = nn.Linear(text_width, noun_width, bias=False)
+            self.relation_map = SidedMap(text_width, options.hidden, relation_width)
+        # The last column is the noun's bias as a candidate.
+        self.noun_table = _table(nouns + 1, noun_width + 1)
+        has_table = options.relation_table or options.initialisation != "sentence"
+        self.relation_table = _table(2 * (relations + 1), relation_width) if has_table else None
+
+    @torch.no_grad()
+    def initialise(self, phrases: Phrases) -> None:
+        snapshot = phrases.snapshot
+        if self.options.initialisation == "sentence":
+            self.noun_standardise.fit(phrases.noun_text[: snapshot.nouns.known])
+            self.relation_map.standardise.fit(phrases.relation_text[: snapshot.relations.known])
+        elif self.options.initialisation == "random" and self.relation_table is not None:
+            spread = 1 / math.sqrt(self.scorer.dimensions)
+            self.noun_table.weight[1:, :-1].normal_(std=spread)
+            self.relation_table.weight[2:].normal_(std=spread)
+
+    def nouns(self, rows: Rows, indexes: Tensor, text: Tensor | None = None) -> tuple[Tensor, Tensor]:
+        """Vectors [n, width] and biases [n]. Phrases outside the snapshot need their `text` vectors."""
+        phrases = rows.phrases
+        table = phrases.noun_vectors[self.settings.initial_space()]
+        vectors, bias = self._own_nouns(rows.nouns[indexes], table[indexes] if text is None else text)
+        if self.options.noun_averaging:
+            owners, aliases = phrases.aliases.members(phrases.cluster_of(indexes))
+            others = aliases != indexes[owners]
+            distinct, positions = aliases[others].unique(return_inverse=True)
+            alias_vectors = self._own_nouns(rows.nouns[distinct], table[distinct])[0]
+            vectors = average_with_neighbours(vectors, owners[others], alias_vectors.index_select(0, positions))
+        return vectors, bias
+
+    def relations(self, rows: Rows, batch: Batch, neighbours: Tensor | None) -> Tensor:
+        """Vectors [b, width] for the batch's relations, given their canonical neighbours [b, m]."""
+        side = batch.side if self.options.inverse_relations else torch.zeros_like(batch.side)
+        spaces = [self.settings.initial_space(), self.settings.initial_space(inverse=True)]
+        texts = [batch.relations.vectors[space] for space in spaces]
+        vectors = self._own_relations(rows.relations[batch.relations.indexes], texts, side)
+        if neighbours is not None:
+            owners = torch.arange(len(batch), device=side.device).repeat_interleave(neighbours.shape[1])
+            others = neighbours.flatten()
+            texts = [rows.phrases.relation_vectors[space][others] for space in spaces]
+            other_vectors = self._own_relations(rows.relations[others], texts, side[owners])
+            vectors = average_with_neighbours(vectors, owners, other_vectors)
+        if self.options.inverse_relations:
+            return vectors
+        return torch.where(batch.side[:, None] == 1, self.scorer.inverse(vectors), vectors)
+
+    def scores(self, queries: Tensor, candidates: Tensor, bias: Tensor) -> Tensor:
+        """[b, c], for candidates [c, width] that the batch shares."""
+        scores = self.scorer.match(queries, candidates[None])
+        return scores.add_(bias) if self.scorer.has_bias else scores
+
+    def _own_nouns(self, table_rows: Tensor, text: Tensor) -> tuple[Tensor, Tensor]:
+        learned, bias = self.noun_table(table_rows).split([self.noun_table.embedding_dim - 1, 1], dim=1)
+        vectors = self._sometimes(learned)
+        if self.options.initialisation == "sentence":
+            vectors = vectors + self.noun_map(self.noun_standardise(text))
+        elif self.options.initialisation == "tokens":
+            vectors = vectors + text.repeat(1, self.scorer.noun_parts)
+        return vectors, bias[:, 0]
+
+    def _own_relations(self, table_rows: Tensor, texts: list[Tensor], side: Tensor) -> Tensor:
+        parts = []
+        if self.relation_table is not None:
+            parts.append(self._sometimes(self.relation_table(2 * table_rows + side)))
+        if self.options.initialisation == "sentence":
+            parts.append(self.relation_map(texts[0], side))
+        elif self.options.initialisation == "tokens":
+            parts.append(torch.where(side[:, None] == 0, *texts).repeat(1, self.scorer.relation_parts))
+        return self.scorer.averageable(sum(parts[1:], parts[0]))
+
+    def _sometimes(self, learned: Tensor) -> Tensor:
+        if not self.training or not self.options.table_dropout:
+            return learned
+        return learned * (torch.rand(len(learned), 1, device=learned.device) >= self.options.table_dropout)
+
+
+def average_with_neighbours(vectors: Tensor, owners: Tensor, neighbours: Tensor) -> Tensor:
+    """Eq. 7 and 8: half a phrase's vector [n, d] and half the mean of its neighbours' [m, d], if it has any."""
+    counts = torch.bincount(owners, minlength=len(vectors))[:, None]
+    means = sum_by(owners, neighbours, len(vectors)) / counts.clamp(min=1)
+    return torch.where(counts > 0, (vectors + means) / 2, vectors)
+
+
+def _table(rows: int, width: int) -> nn.Embedding:
+    return nn.Embedding.from_pretrained(torch.zeros(rows, width), freeze=False, sparse=True)

@@ -1,0 +1,144 @@
+"""A snapshot on a device: its phrases, the facts that a model may read, and queries over them."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from cekfa.core.phrases import Kind
+from cekfa.core.settings import Settings, Space
+from cekfa.core.snapshot import Snapshot
+from cekfa.learn.groups import Groups, spans
+from cekfa.learn.neighbours import nearest_rows, unit_vectors
+from cekfa.learn.overlap import WordIndex
+
+
+@dataclass(frozen=True)
+class Edges:
+    """Facts read both ways. Edge 2f asks for fact f's tail (side 0), and edge 2f + 1 for its head."""
+
+    source: Tensor
+    relation: Tensor
+    side: Tensor
+    target: Tensor
+
+    @classmethod
+    def of(cls, facts: Tensor) -> "Edges":
+        ends = facts[:, [0, 2]]
+        side = torch.arange(2 * len(facts), device=facts.device) % 2
+        return cls(ends.flatten(), facts[:, 1].repeat_interleave(2), side, ends.flip(1).flatten())
+
+    def __len__(self) -> int:
+        return len(self.source)
+
+    def __getitem__(self, index: Tensor | slice) -> "Edges":
+        return Edges(self.source[index], self.relation[index], self.side[index], self.target[index])
+
+
+@dataclass(frozen=True)
+class QueryPhrases:
+    """One phrase for each query. The index is -1 where the snapshot lacks the phrase."""
+
+    indexes: Tensor
+    texts: Sequence[str]
+    vectors: Mapping[Space, Tensor]
+
+
+@dataclass(frozen=True)
+class Batch:
+    nouns: QueryPhrases
+    relations: QueryPhrases
+    side: Tensor
+
+    def __len__(self) -> int:
+        return len(self.side)
+
+
+class Phrases:
+    """Everything about a snapshot that does not depend on which of its facts are read."""
+
+    def __init__(self, snapshot: Snapshot, settings: Settings, device: torch.device) -> None:
+        self.snapshot = snapshot
+        self.settings = settings
+        self.device = device
+        self.noun_count = len(snapshot.nouns)
+        self.relation_count = len(snapshot.relations)
+        self.clusters = self.indexes(snapshot.nouns.clusters)
+        self.aliases = Groups(self.clusters, self.noun_count)
+        self.noun_vectors = self._vectors("noun")
+        self.relation_vectors = self._vectors("relation")
+        self.noun_text = self.noun_vectors[settings.text_space]
+        self.relation_text = self.relation_vectors[settings.text_space]
+
+    def indexes(self, values: np.ndarray | Sequence[int]) -> Tensor:
+        return torch.tensor(values, dtype=torch.long, device=self.device)
+
+    def floats(self, space: Space, vectors: np.ndarray) -> Tensor:
+        if space.token_mean:
+            return torch.tensor(vectors, device=self.device).float()
+        return unit_vectors(vectors, self.device)
+
+    def cluster_of(self, nouns: Tensor) -> Tensor:
+        return self.clusters[nouns].masked_fill(nouns < 0, -1)
+
+    @cached_property
+    def words(self) -> WordIndex:
+        return WordIndex(self.snapshot.nouns.texts, self.snapshot.nouns.known, self.device)
+
+    @cached_property
+    def relation_neighbours(self) -> Tensor:
+        """Eq. 1 and 2 for every relation phrase: [relations, neighbours]."""
+        everyone = torch.arange(self.relation_count, device=self.device)
+        return self.neighbours_of(everyone, self.relation_vectors[self.settings.neighbour_space])
+
+    def neighbours_of(self, relations: Tensor, vectors: Tensor) -> Tensor:
+        known = self.relation_vectors[self.settings.neighbour_space][: self.snapshot.relations.known]
+        found = nearest_rows(vectors, known, self.settings.encoder.relation_neighbours + 1)[1]
+        itself_last = (found == relations[:, None]).byte().argsort(dim=1, stable=True)
+        return found.gather(1, itself_last)[:, : max(found.shape[1] - 1, 1)]
+
+    def select(self, kind: Kind, indexes: Tensor) -> QueryPhrases:
+        texts = self.snapshot.vocabulary(kind).texts
+        tables = self.noun_vectors if kind == "noun" else self.relation_vectors
+        vectors = {space: table[indexes] for space, table in tables.items()}
+        return QueryPhrases(indexes, [texts[index] for index in indexes.tolist()], vectors)
+
+    def batch(self, edges: Edges) -> Batch:
+        """The queries whose answers are these edges' targets."""
+        return Batch(self.select("noun", edges.source), self.select("relation", edges.relation), edges.side)
+
+    def _vectors(self, kind: Kind) -> dict[Space, Tensor]:
+        stored = self.snapshot.vocabulary(kind).vectors
+        return {space: self.floats(space, stored[space.name]) for space in self.settings.spaces(kind)}
+
+
+class Known:
+    """The facts that a stage may read: all of the snapshot's, or all but a held-out slice."""
+
+    def __init__(self, phrases: Phrases, fact_indexes: Tensor | None = None) -> None:
+        facts = phrases.indexes(phrases.snapshot.facts)
+        self.phrases = phrases
+        self.fact_indexes = torch.arange(len(facts), device=phrases.device) if fact_indexes is None else fact_indexes
+        self.edges = Edges.of(facts[self.fact_indexes])
+        self.leaving = Groups(self.edges.source, phrases.noun_count)
+        self.degree = self.leaving.sizes[:-1]
+        edges = self.edges
+        self._questions, self._order = self._question(edges.source, edges.relation, edges.side).sort(stable=True)
+
+    def answers(self, nouns: Tensor, relations: Tensor, side: Tensor) -> tuple[Tensor, Tensor]:
+        """(query, edge) for each known answer to exactly these phrases."""
+        asked = self._question(nouns, relations, side).masked_fill((nouns < 0) | (relations < 0), -1)
+        starts = torch.searchsorted(self._questions, asked)
+        queries, positions = spans(starts, torch.searchsorted(self._questions, asked, right=True) - starts)
+        return queries, self._order[positions]
+
+    def distinct_questions(self) -> Tensor:
+        """One edge for each distinct (phrase, relation, side)."""
+        counts = self._questions.unique_consecutive(return_counts=True)[1]
+        return self._order[counts.cumsum(0) - 1]
+
+    def _question(self, nouns: Tensor, relations: Tensor, side: Tensor) -> Tensor:
+        return (nouns * self.phrases.relation_count + relations) * 2 + side

@@ -1,0 +1,76 @@
+"""What the encoder learns from: each scorer's own loss, over a batch of known facts."""
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from cekfa.learn.encoder import Encoder, Rows
+from cekfa.learn.known import Edges, Known
+from cekfa.learn.processes import process_count, process_rank
+
+
+class EncoderObjective(nn.Module):
+    """Maps example numbers to their mean loss. Each process scores its share of the batch."""
+
+    def __init__(self, encoder: Encoder, rows: Rows, known: Known, repeats: Tensor | None = None) -> None:
+        """`repeats` lists edges to learn from more than once in an epoch."""
+        super().__init__()
+        self.encoder = encoder
+        self._rows = rows
+        self._known = known
+        self._nouns = known.degree.nonzero()[:, 0]
+        one_to_n = encoder.scorer.loss == "binary"
+        examples = known.distinct_questions() if one_to_n else torch.arange(len(known.edges), device=known.degree.device)
+        self._examples = examples if repeats is None else torch.cat([examples, repeats])
+        self._frequency = known.degree / len(known.edges)
+
+    def __len__(self) -> int:
+        return len(self._examples)
+
+    def forward(self, examples: Tensor) -> Tensor:
+        encoder, phrases = self.encoder, self._known.phrases
+        whole = self._known.edges[self._examples[examples]]
+        edges = whole[process_rank() :: process_count()]
+        sampled = self._sample()
+        candidates = torch.cat([whole.source, whole.target, sampled]).unique()
+        vectors, bias = encoder.nouns(self._rows, candidates)
+        heads, targets, sampled = (
+            torch.searchsorted(candidates, nouns.contiguous()) for nouns in (edges.source, edges.target, sampled)
+        )
+        neighbours = phrases.relation_neighbours[edges.relation] if encoder.options.relation_neighbours else None
+        relations = encoder.relations(self._rows, phrases.batch(edges), neighbours)
+        queries = encoder.scorer.query(vectors.index_select(0, heads), relations)
+        if encoder.scorer.loss == "adversarial":
+            positive = encoder.scorer.match(queries, vectors.index_select(0, targets)[:, None])[:, 0]
+            negative = encoder.scorer.match(queries, vectors.index_select(0, sampled)[None])
+            is_true = self._labels(edges, candidates)[:, sampled] > 0
+            return adversarial_loss(positive, negative, is_true, encoder.options.adversarial_temperature)
+        if encoder.scorer.loss == "binary":
+            scores = encoder.scores(queries, vectors, bias)
+            return functional.binary_cross_entropy_with_logits(scores, self._labels(edges, candidates))  # eq. 12
+        # A phrase that is more often drawn into batches would be pushed down more often, unless corrected.
+        expected = self._frequency[candidates] * 2 * len(whole) + len(sampled) / len(self._nouns)
+        drawn = 1 - torch.exp(-expected) if len(sampled) < len(self._nouns) else torch.ones_like(expected)
+        return functional.cross_entropy(encoder.scores(queries, vectors, bias - drawn.log()), targets)
+
+    def _sample(self) -> Tensor:
+        count = self.encoder.options.negatives
+        if count == 0 or count >= len(self._nouns):
+            return self._nouns
+        return self._nouns[torch.randint(len(self._nouns), (count,), device=self._nouns.device)]
+
+    def _labels(self, edges: Edges, candidates: Tensor) -> Tensor:
+        """[b, c]: 1 where a candidate is a known answer."""
+        queries, found = self._known.answers(edges.source, edges.relation, edges.side)
+        answers = self._known.edges.target[found]
+        columns = torch.searchsorted(candidates, answers).clamp(max=len(candidates) - 1)
+        present = candidates[columns] == answers
+        labels = torch.zeros(len(edges), len(candidates), device=candidates.device)
+        labels[queries[present], columns[present]] = 1
+        return labels
+
+
+def adversarial_loss(positive: Tensor, negative: Tensor, is_true: Tensor, temperature: float) -> Tensor:
+    """Sun et al. (2019), for scores [b] and [b, n]. Negatives that are known facts weigh nothing."""
+    weights = (temperature * negative.detach()).masked_fill(is_true, -torch.inf).softmax(dim=1).nan_to_num()
+    return -(functional.logsigmoid(positive) + (weights * functional.logsigmoid(-negative)).sum(1)).mean() / 2
