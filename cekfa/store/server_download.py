@@ -1,0 +1,40 @@
+"""A program that installs conda-forge packages: `server_download.py PREFIX CACHE SPEC...`.
+
+It is a process of its own, ended by os._exit, because py-rattler can crash while Python shuts down.
+"""
+
+import asyncio
+import os
+import sys
+from pathlib import Path
+
+import rattler
+
+# Paths are written into the programs, where there is this much room for one. PostgreSQL finds its
+# own files wherever it is, so under a longer path it only needs the system's time zones.
+_LONGEST_PREFIX = 255
+
+
+async def install(prefix: Path, cache: Path, specs: list[str]) -> None:
+    records = await rattler.solve(
+        ["conda-forge"],
+        specs,
+        gateway=rattler.Gateway(cache_dir=cache / "repodata"),
+        virtual_packages=rattler.VirtualPackage.detect(),
+    )
+    await rattler.install(
+        records,
+        prefix,
+        cache_dir=cache / "packages",
+        show_progress=False,
+        alternative_target_prefix="/usr" if len(os.fsencode(prefix)) > _LONGEST_PREFIX else None,
+    )
+
+
+if __name__ == "__main__":
+    try:
+        asyncio.run(install(Path(sys.argv[1]), Path(sys.argv[2]), sys.argv[3:]))
+    except BaseException as error:
+        print(error, file=sys.stderr, flush=True)
+        os._exit(1)
+    os._exit(0)
