@@ -32,10 +32,10 @@ def open_graph(db: str | None, graph: str | None = None) -> "cekfa.Graph":
     return cekfa.open(db, graph, terminal_progress())
 
 
-def confirm(question: str, yes: bool) -> None:
+def confirm(question: str, yes: bool) -> bool:
     """Returns only if the user agrees. With nobody to ask, only --yes agrees."""
     if yes:
-        return
+        return True
     print(f"{printable(question)} [y/N] ", end="", file=sys.stderr, flush=True)
     answer = sys.stdin.readline() if sys.stdin else ""
     if not (answer and sys.stdin.isatty()):
@@ -44,3 +44,4 @@ def confirm(question: str, yes: bool) -> None:
         raise CekfaError("Nothing was changed. Pass --yes to go ahead without being asked.")
     if answer.strip().lower() not in ("y", "yes"):
         raise CekfaError("Nothing was changed.")
+    return True

@@ -14,6 +14,10 @@ def home_path() -> Path:
     """CEKFA_HOME, or the platform's folder for a user's data. It may not exist yet."""
     if chosen := os.environ.get("CEKFA_HOME"):
         return Path(chosen).expanduser().resolve()
+    return default_home()
+
+
+def default_home() -> Path:
     if sys.platform == "linux" and os.geteuid() == 0:
         return _ROOT_HOME
     import platformdirs

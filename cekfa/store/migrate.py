@@ -8,14 +8,13 @@ from sqlalchemy import Connection
 from sqlalchemy.exc import DBAPIError
 
 from cekfa.core.errors import DatabaseError
+from cekfa.store.versions import OLDEST_PGVECTOR, OLDEST_POSTGRESQL
 
 if TYPE_CHECKING:
     from alembic.config import Config
 
 PUBLIC_SCHEMA = "cekfa"
 PRIVATE_SCHEMA = "cekfa_private"
-OLDEST_POSTGRESQL = 14
-OLDEST_PGVECTOR = (0, 8)
 _MIGRATION_LOCK = 0x63656B6661  # "cekfa"
 
 # A wheel holds the migrations inside the package; a checkout has them at its top.
@@ -102,8 +101,12 @@ def search_path(connection: Connection) -> str:
     return f"{PRIVATE_SCHEMA}, {schema}"
 
 
+def server_major(connection: Connection) -> int:
+    return int(connection.exec_driver_sql("SHOW server_version_num").scalar_one()) // 10000
+
+
 def _check_server(connection: Connection) -> None:
-    major = (connection.dialect.server_version_info or (0,))[0]
+    major = server_major(connection)
     if major < OLDEST_POSTGRESQL:
         raise DatabaseError(f"The server runs PostgreSQL {major}. cekfa needs {OLDEST_POSTGRESQL} or later.")
     encoding = connection.exec_driver_sql("SHOW server_encoding").scalar()

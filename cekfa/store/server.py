@@ -13,12 +13,13 @@ from pathlib import Path
 from psycopg import pq
 
 from cekfa.core.errors import DatabaseError
-from cekfa.core.home import make_home
+from cekfa.core.home import default_home, make_home
 from cekfa.core.progress import Progress
 from cekfa.store import server_locks
 from cekfa.store.server_account import Account, ensure_account, find_account
 from cekfa.store.server_data import DATABASE, ROLE, create_data_folder
-from cekfa.store.server_install import POSTGRESQL_MAJOR, check_free_space, install
+from cekfa.store.server_install import can_install_at, check_free_space, install
+from cekfa.store.versions import LOCAL_POSTGRESQL
 
 _PORT = 5432  # only a part of the socket's name
 _POLL_SECONDS = 0.02
@@ -46,10 +47,8 @@ class LocalServer:
         """Returns the URL, once the server answers. Installs and creates whatever is missing."""
         self._check_owner()
         if self._ping() != pq.Ping.OK:
-            make_home(self._home)
             account = ensure_account(self._progress)
-            account.admit_to(self._home)
-            programs = self.programs()
+            programs = self.programs(account)
             with server_locks.hold(self._control_lock) as lock:
                 if not self._data.exists():
                     create_data_folder(self._data, programs, account, lock, self._progress)
@@ -73,13 +72,22 @@ class LocalServer:
                 self._socket_folder().rmdir()
         return was_running
 
-    def programs(self) -> Path:
-        """The folder with postgres, pg_dump and the rest, installed if need be."""
+    def programs(self, account: Account | None = None) -> Path:
+        """The folder with postgres, pg_dump and the rest, installed if need be, where the account can run them."""
         self._check_owner()
         make_home(self._home)
+        if account:
+            account.admit_to(self._home)
         self._folder.mkdir(exist_ok=True)
         self._folder.chmod(0o711)
-        return install(self._folder / f"postgresql-{POSTGRESQL_MAJOR}", self._progress)
+        prefix = self._folder / f"postgresql-{LOCAL_POSTGRESQL}"
+        if can_install_at(prefix):
+            return install(prefix, self._progress)
+        if self._home == default_home():
+            raise DatabaseError(
+                f"PostgreSQL cannot be installed in {prefix}. Set CEKFA_HOME to a plainer path."
+            )
+        return LocalServer(default_home(), self._progress).programs(account)
 
     def _check_owner(self) -> None:
         if self._folder.exists() and self._folder.stat().st_uid != os.geteuid():

@@ -1,20 +1,17 @@
 """Creates the local server's data folder."""
 
-import re
 import shutil
 import subprocess
-import tempfile
 from pathlib import Path
 
 from cekfa.core.errors import DatabaseError
 from cekfa.core.progress import Progress
 from cekfa.store.server_account import Account
-from cekfa.store.server_install import check_free_space, install
+from cekfa.store.server_install import check_free_space
 
 ROLE = "postgres"
 DATABASE = "cekfa"
 
-_SHELL_SYNTAX = re.compile(r'[$`"\\]')
 # In postgresql.conf, so that ALTER SYSTEM can change them.
 _SETTINGS = {
     "shared_buffers": "256MB",
@@ -36,11 +33,6 @@ _SETTINGS = {
 
 def create_data_folder(data: Path, programs: Path, account: Account, lock: int, progress: Progress) -> None:
     """The folder takes its name only when it is complete, so an interrupted attempt is never mistaken for data."""
-    if _SHELL_SYNTAX.search(str(programs)):  # initdb passes its own path through a shell
-        with tempfile.TemporaryDirectory(dir="/tmp") as plain:
-            Path(plain).chmod(0o755)
-            create_data_folder(data, install(Path(plain) / "postgresql", Progress()), account, lock, progress)
-        return
 
     def run(*command: str | Path, script: str = "") -> None:
         options = account.process_options() | {"stdin": None, "input": script}

@@ -10,10 +10,6 @@ from pathlib import Path
 
 import rattler
 
-# Paths are written into the programs, where there is this much room for one. PostgreSQL finds its
-# own files wherever it is, so under a longer path it only needs the system's time zones.
-_LONGEST_PREFIX = 255
-
 
 async def install(prefix: Path, cache: Path, specs: list[str]) -> None:
     records = await rattler.solve(
@@ -22,13 +18,7 @@ async def install(prefix: Path, cache: Path, specs: list[str]) -> None:
         gateway=rattler.Gateway(cache_dir=cache / "repodata"),
         virtual_packages=rattler.VirtualPackage.detect(),
     )
-    await rattler.install(
-        records,
-        prefix,
-        cache_dir=cache / "packages",
-        show_progress=False,
-        alternative_target_prefix="/usr" if len(os.fsencode(prefix)) > _LONGEST_PREFIX else None,
-    )
+    await rattler.install(records, prefix, cache_dir=cache / "packages", show_progress=False)
 
 
 if __name__ == "__main__":

@@ -1,6 +1,7 @@
 """PostgreSQL's programs, with pgvector, from conda-forge."""
 
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -11,11 +12,16 @@ from pathlib import Path
 from cekfa.core.errors import DatabaseError
 from cekfa.core.progress import Progress
 from cekfa.store import server_locks
+from cekfa.store.versions import LOCAL_POSTGRESQL
 
-POSTGRESQL_MAJOR = 18  # a data folder belongs to one major version
-_PACKAGES = (f"postgresql {POSTGRESQL_MAJOR}.*", "pgvector >=0.8.1")
+_PACKAGES = (f"postgresql {LOCAL_POSTGRESQL}.*", "pgvector >=0.8.1")
 _PROGRAMS = ("postgres", "initdb", "pg_dump", "pg_restore")
 _NEARLY_FULL = 100 << 20
+
+
+def can_install_at(prefix: Path) -> bool:
+    """The programs have room for a path of 255 bytes, and initdb passes its own through a shell."""
+    return len(os.fsencode(prefix)) <= 255 and not re.search(r'[$`"\\\n]', str(prefix))
 
 
 def install(prefix: Path, progress: Progress, packages: Sequence[str] = _PACKAGES) -> Path:
