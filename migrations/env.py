@@ -1,4 +1,4 @@
-"""Runs migrations in one transaction: cekfa's own, or for `alembic`, one on the database that cekfa would use."""
+"""Runs migrations in one transaction: cekfa's own, or for `alembic`, a new one on cekfa's database."""
 
 import os
 from logging.config import fileConfig

@@ -1,4 +1,4 @@
-"""Fixtures for every test: one real server for the session, and a new database for each test that wants one."""
+"""Fixtures: one real server for the whole run, and a new database for each test that wants one."""
 
 import io
 import itertools
@@ -36,7 +36,7 @@ class Outcome:
 
 @pytest.fixture(scope="session", autouse=True)
 def home():
-    """The session's CEKFA_HOME. No test sees the developer's own database or graph."""
+    """The run's CEKFA_HOME. No test sees the developer's own database or graph."""
     # Not under pytest's folders: they are closed to the account that runs the server for root.
     path = Path(tempfile.mkdtemp(prefix="cekfa-tests-", dir="/tmp"))
     with pytest.MonkeyPatch.context() as patch:
@@ -50,7 +50,7 @@ def home():
 
 @pytest.fixture(scope="session")
 def new_database(home):
-    """`new_database()` gives the URL of a new database; with `empty=True` it has no schema or extension yet."""
+    """`new_database()` gives the URL of a new database; with `empty=True`, one with no schema yet."""
     template = Database(None, home=home)
     with template.read():
         url = template.address().url

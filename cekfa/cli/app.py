@@ -38,7 +38,7 @@ def _options(
         typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version and exit."),
     ] = False,
 ) -> None:
-    """Complete an open knowledge graph in PostgreSQL: find aliases, predict missing facts, read them with SQL.
+    """Complete an open knowledge graph in PostgreSQL: find aliases, predict facts, read them with SQL.
 
     Start with `cekfa ingest FILE`, then `cekfa predict --head H --relation R`.
     """

@@ -31,6 +31,6 @@ def make_home(home: Path) -> Path:
         home.mkdir(mode=0o700, parents=True, exist_ok=True)
     except OSError as error:
         raise UsageError(
-            f"Cannot create the folder {home}: {error.strerror}. Set CEKFA_HOME to a folder that you can write."
+            f"Cannot create the folder {home}: {error.strerror}. Set CEKFA_HOME to one that you can write."
         ) from error
     return home

@@ -52,7 +52,7 @@ class Address:
         return cls(public, passwords)
 
     def url_for_clients(self, folder: Path) -> str:
-        """A URL that psql can use as it is. It names a private file in the folder, in place of the password."""
+        """A URL that psql can use as it is. In place of the password, it names a private file."""
         if "password" not in self.passwords:
             return self.url
         folder.mkdir(mode=0o700, exist_ok=True)

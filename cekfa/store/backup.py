@@ -85,7 +85,7 @@ def graph_names(connection: Connection) -> list[str]:
 
 
 def lock_tables(connection: Connection) -> None:
-    """Waits for other commands to finish, and keeps them out. Writers begin with `graphs`, so this does too."""
+    """Waits for other commands, and keeps them out. Writers begin with `graphs`, so this does too."""
     connection.exec_driver_sql(f"LOCK TABLE {PRIVATE_SCHEMA}.graphs, {_tables(connection)}")
 
 
@@ -143,7 +143,7 @@ def _script(pg_restore: Path, path: Path, *options: str) -> Iterator[IO[bytes]]:
 
 @contextmanager
 def _without_indexes(connection: Connection) -> Iterator[None]:
-    """Tables arrive in no particular order, so foreign keys wait until the end, as plain indexes do for speed."""
+    """Tables arrive in any order, so foreign keys wait until the end, as plain indexes do for speed."""
     statements = connection.exec_driver_sql(
         f"""
         SELECT 'ALTER TABLE ' || conrelid::regclass || ' DROP CONSTRAINT ' || quote_ident(conname),

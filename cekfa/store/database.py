@@ -106,6 +106,7 @@ class Database:
     def _connect(self) -> psycopg.Connection:
         address = self.address()
         options: dict[str, Any] = _CONNECTION_DEFAULTS | conninfo_to_dict(address.url) | address.passwords
+        options["client_encoding"] = "UTF8"
         if self.is_local:
             options |= {
                 "hostaddr": "",
@@ -113,6 +114,6 @@ class Database:
             }  # PGHOSTADDR and PGOPTIONS are meant for another server
         try:
             # A prepared statement's generic plan cannot use the partial indexes on embeddings.
-            return psycopg.connect(**options | {"client_encoding": "UTF8"}, prepare_threshold=None)
+            return psycopg.connect(**options, prepare_threshold=None)
         except psycopg.Error as error:
             raise connection_failure(address.url, error) from None

@@ -70,7 +70,7 @@ def alembic_config(connection: Connection) -> "Config":
 
 
 def prepare(connection: Connection) -> None:
-    """What every migration relies on: nobody else migrating, a server that will do, pgvector, the two schemas."""
+    """What migrations rely on: nobody else migrating, a suitable server, pgvector and the two schemas."""
     connection.exec_driver_sql(f"SELECT pg_advisory_xact_lock({_MIGRATION_LOCK})")
     if current_revision(connection) is None:
         _check_server(connection)

@@ -73,7 +73,7 @@ class LocalServer:
         return was_running
 
     def programs(self, account: Account | None = None) -> Path:
-        """The folder with postgres, pg_dump and the rest, installed if need be, where the account can run them."""
+        """The folder of PostgreSQL's programs, installed if need be, where the account can run them."""
         self._check_owner()
         make_home(self._home)
         if account:
@@ -194,7 +194,7 @@ class LocalServer:
     def _in_use(self) -> DatabaseError:
         check_free_space(self._folder)
         return DatabaseError(
-            f"A server that does not answer here is using {self._data}, perhaps from another host or container.\n"
+            f"{self._data} is in use by a server that does not answer, perhaps on another host.\n"
             "Run `cekfa db stop` where it was started, or set CEKFA_HOME to another folder."
         )
 

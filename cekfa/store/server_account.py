@@ -54,7 +54,7 @@ class Account:
         if closed != home or status.st_uid != 0 or home == Path.home():
             raise DatabaseError(
                 f"PostgreSQL cannot run as root, and its account '{_NAME}' may not enter {closed}.\n"
-                "Set CEKFA_HOME to a folder outside it, such as /var/lib/cekfa, or give a server's URL with --db."
+                "Set CEKFA_HOME to a folder outside it, such as /var/lib/cekfa, or give a URL with --db."
             )
         os.chown(home, -1, self.gid)
         home.chmod(status.st_mode & ~stat.S_IRWXG | stat.S_IXGRP)

@@ -3,6 +3,7 @@
 import shutil
 import subprocess
 from pathlib import Path
+from typing import Any
 
 from cekfa.core.errors import DatabaseError
 from cekfa.core.progress import Progress
@@ -32,10 +33,10 @@ _SETTINGS = {
 
 
 def create_data_folder(data: Path, programs: Path, account: Account, lock: int, progress: Progress) -> None:
-    """The folder takes its name only when it is complete, so an interrupted attempt is never mistaken for data."""
+    """The folder takes its name only when complete, so an interrupted attempt is never taken for data."""
 
     def run(*command: str | Path, script: str = "") -> None:
-        options = account.process_options() | {"stdin": None, "input": script}
+        options: dict[str, Any] = account.process_options() | {"stdin": None, "input": script}
         result = subprocess.run(
             command, capture_output=True, text=True, errors="replace", pass_fds=[lock], **options
         )

@@ -1,4 +1,4 @@
-"""File locks that child processes inherit, so that a lock lasts exactly as long as the work that it guards."""
+"""File locks that child processes inherit, so that a lock lasts as long as the work that it guards."""
 
 import fcntl
 import os
