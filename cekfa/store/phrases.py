@@ -21,11 +21,12 @@ def find_phrases(
 ) -> dict[str, Phrase]:
     """The phrase for each text that has one: the phrase of that exact spelling, or else of that key."""
     wanted = [spelling for spelling in set(texts) if _is_storable(spelling)]
-    # `graph_id + 0` keeps the planner off the index that lists a whole graph, which looks cheap for a new one.
+    # `graph_id + 0` keeps the planner off the index of a whole graph, which looks cheap for a new one.
     rows = connection.execute(
         text("""
             SELECT wanted.place, found.id, found.key, found.text, found.known
-            FROM unnest(CAST(:texts AS text[]), CAST(:keys AS text[])) WITH ORDINALITY AS wanted (text, key, place),
+            FROM unnest(CAST(:texts AS text[]), CAST(:keys AS text[]))
+                WITH ORDINALITY AS wanted (text, key, place),
             LATERAL (
                 SELECT * FROM phrases
                 WHERE (text = wanted.text OR key = wanted.key) AND graph_id + 0 = :graph AND kind = :kind

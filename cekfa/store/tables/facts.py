@@ -55,6 +55,7 @@ phrases = Table(
     metadata,
     Column("id", BigInteger, Identity(), primary_key=True),
     *_required(Integer, "graph_id"),
+    Column("ingest_id", BigInteger),
     *_required(Boolean, "known", "kept_apart"),
     *_required(Text, "kind", "key", "text"),
     Index("phrases_graph", "graph_id", "id"),
@@ -99,6 +100,7 @@ files = Table(
     metadata,
     Column("id", BigInteger, Identity(), primary_key=True),
     _owner("ingest_id", ingests),
+    *_required(Integer, "graph_id"),
     *_required(Text, "name", "location", "format"),
     Index("files_ingest", "ingest_id"),
 )
@@ -113,7 +115,7 @@ sources = Table(
     Column("context", Text),
     Column("document", Text),
     PrimaryKeyConstraint("file_id", "id"),
-    Index("sources_fact", "fact_id"),
+    Index("sources_fact", "fact_id", "line"),
 )
 
 held_out = Table(
@@ -150,4 +152,5 @@ verdicts = Table(
     *_required(Text, "head_key", "relation_key", "tail_key", "head", "relation", "tail", "verdict"),
     *_required(DateTime(timezone=True), "reviewed_at"),
     Index("verdicts_graph", "graph_id", "verdict"),
+    Index("verdicts_head", "head_key", postgresql_using="hash"),
 )
