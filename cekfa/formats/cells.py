@@ -13,10 +13,11 @@ from typing import NamedTuple
 
 from cekfa.formats.checks import parse_number
 from cekfa.formats.limits import MAX_LINE_LENGTH
+from cekfa.formats.names import names_a_fact
 
 SEPARATORS = "\t,;|"
 
-_QUOTED = re.compile(r'"(?:[^"]|"")*+"')
+QUOTED = re.compile(r'"(?:[^"]|"")*+"')
 _NEEDS_QUOTES = re.compile(r'[",;\t\n]')
 _NOT_DATA = re.compile(r"```\w*|sep=.?")
 
@@ -69,15 +70,16 @@ def usual_width(records: Iterable[Record], least: int) -> tuple[int, int]:
 
 
 def choose_separator(lines: Sequence[str], separators: str) -> str:
-    """The one that gives the most rows of equal width."""
+    """The one that divides a header, or else gives the most rows of equal width."""
 
-    def merit(separator: str) -> tuple[bool, int, int, int]:
+    def merit(separator: str) -> tuple[bool, bool, int, int, int]:
         records = sample_records(lines, separator)
         divided = sum(len(record.cells) > 1 for record in records)
         # Tabs are rare in prose, and a comma in prose has a space after it.
         tabbed = separator == "\t" and 2 * divided > len(records)
         spaced = sum(line.count(separator + " ") for line in lines)
-        return tabbed, usual_width(records, 3)[1], divided, -spaced
+        headed = bool(records) and names_a_fact(records[0].cells)
+        return headed, tabbed, usual_width(records, 3)[1], divided, -spaced
 
     return max(separators, key=merit)
 
@@ -112,9 +114,8 @@ def _quoted_record(
         cells = []
     if len(taken) == 1 and len(cells) == len(plain):
         return number, first, _unquote(plain) if separator == "\t" else cells
-    if cells and (
-        len(cells) == width or (width is None and len(cells) > 1) or _is_csv_line(taken, separator)
-    ):
+    fits = len(cells) == width if width else len(cells) > 1 + (separator == "\t")
+    if fits or (cells and len(taken) == 1 and separator != "\t"):
         return number, "\n".join(line for _, line in taken), cells
     again.extendleft(reversed(taken[1:]))
     if separator != "\t" and any(cell.count('"') % 2 for cell in plain):
@@ -122,14 +123,10 @@ def _quoted_record(
     return number, first, _unquote(plain)
 
 
-def _is_csv_line(taken: list[_Line], separator: str) -> bool:
-    return len(taken) == 1 and separator != "\t"
-
-
 def _unquote(cells: list[str]) -> list[str]:
     """Removes the marks that a program added: around all text, or around a cell that needs them."""
     cells = [cell.strip() for cell in cells]
-    quoted = [bool(_QUOTED.fullmatch(cell)) for cell in cells]
+    quoted = [bool(QUOTED.fullmatch(cell)) for cell in cells]
     all_quoted = all(
         is_quoted or not cell or cell == "NA" or parse_number(cell) is not None
         for cell, is_quoted in zip(cells, quoted, strict=True)

@@ -2,6 +2,7 @@
 
 import math
 import re
+import unicodedata
 
 from cekfa.core.phrases import MAX_PHRASE_LENGTH
 from cekfa.core.rows import Rejection, Row
@@ -23,6 +24,8 @@ def reject(line: int, reason: str, text: str) -> Rejection:
 def parse_number(text: str) -> float | None:
     """A finite number, perhaps with a decimal comma or a per cent sign."""
     text = text.strip()
+    if not text.isascii():
+        text = unicodedata.normalize("NFKC", text).replace("\N{MINUS SIGN}", "-")
     try:
         number = float(text.removesuffix("%").replace(",", "."))
     except ValueError:

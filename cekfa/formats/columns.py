@@ -3,14 +3,30 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from cekfa.core.errors import UsageError
+from cekfa.core.errors import InputError, UsageError
 from cekfa.formats.names import PHRASES, ROLES, Positions, count_phrases, find_roles, plain_name, role_named
 
 _SKIP = ("_", "-", "")
 EXAMPLES = (
-    "Give each column's role in order, with _ to skip one (relation,head,tail), or the header's names "
+    "It takes each column's role in order, with _ to skip one (relation,head,tail), or the header's names "
     "for the head, relation and tail (source,description,target)."
 )
+
+
+class UnclearError(InputError):
+    """A file's columns are unclear. A command that has no --columns gives advice of its own."""
+
+    def __init__(self, problem: str, advice: str) -> None:
+        super().__init__(problem, advice)
+        self.problem, self.advice = problem, advice
+
+    def __str__(self) -> str:
+        return f"{self.problem}. {self.advice}"
+
+
+def show_columns(cells: Sequence[str]) -> str:
+    shown = [repr(cell if len(cell) <= 40 else cell[:37] + "...") for cell in cells[:25]]
+    return ", ".join(shown + ["..."] * (len(cells) > len(shown)))
 
 
 @dataclass(frozen=True)

@@ -12,9 +12,9 @@ from cekfa.formats import care
 from cekfa.formats.columns import Columns
 from cekfa.formats.files import FORMATS, read_file
 from cekfa.formats.folders import holds_ids, open_folder
-from cekfa.formats.names import names_a_fact
-from cekfa.formats.nested import read_fact
+from cekfa.formats.names import count_phrases, find_roles
 from cekfa.formats.text import Source, open_text
+from cekfa.formats.values import read_fact
 
 
 @contextmanager
@@ -42,7 +42,7 @@ def open_delivery(
 
 
 def deliver_triples(triples: Iterable[object]) -> Delivery:
-    """Each is (head, relation, tail), perhaps with a confidence and a sentence, or a mapping of those names."""
+    """Each is (head, relation, tail), perhaps with a confidence and a sentence, or a mapping of them."""
     if hasattr(triples, "itertuples"):  # iterating over a pandas table gives only its column names
         triples = _table_rows(triples)
     rows = (read_fact(line, triple) for line, triple in enumerate(triples, 1))
@@ -52,4 +52,6 @@ def deliver_triples(triples: Iterable[object]) -> Delivery:
 def _table_rows(table: Any) -> Iterator[object]:
     names = [str(name) for name in table.columns]
     rows = table.itertuples(index=False, name=None)
-    return (dict(zip(names, row, strict=True)) for row in rows) if names_a_fact(names) else rows
+    return (
+        (dict(zip(names, row, strict=True)) for row in rows) if count_phrases(find_roles(names)) > 1 else rows
+    )

@@ -15,7 +15,7 @@ _FEWEST_ROWS = 3
 
 
 def likelier_columns(rows: Sequence[Row]) -> str | None:
-    """The value for `--columns`, if the heads or the tails look far more like relations than the relations."""
+    """The value for `--columns`, if the heads or the tails look far more like the relations."""
     if len(rows) < _FEWEST_ROWS:
         return None
     relations = [row.relation for row in rows]
@@ -35,10 +35,10 @@ def likelier_columns(rows: Sequence[Row]) -> str | None:
 
 
 def _worded_share(phrases: Sequence[str]) -> float:
-    return sum(map(_is_worded_as_relation, phrases)) / len(phrases)
+    return sum(map(is_worded_as_relation, phrases)) / len(phrases)
 
 
-def _is_worded_as_relation(phrase: str) -> bool:
+def is_worded_as_relation(phrase: str) -> bool:
     parts = words(_CAMEL_HUMP.sub(" ", phrase))
     if not parts:
         return False

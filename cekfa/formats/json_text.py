@@ -18,8 +18,12 @@ _OPTIONS: dict[str, Any] = {
     "strict": False,
 }
 _OPENING = re.compile(
-    r"""(?:\s|//.*|```.*)*+ (?: [\[{]\s*[\[{\s]*+ (?: " | '[^'\t\n]*'\s*[:,] | \(['"] | -?[\d.]+\s*,\s*" | $ )
-                              | (?:\[\s*\]|\{\s*\})\s*$ | [\[{\s]{8} | \[+\s*\[\s*\] | \[\s*(?:null|\{\})\s*[,\]] )""",
+    r"""(?: \s | //.* | ```.* )*+                 # what people paste above it
+        (?: [\[{] [\[{\s]*+                       # brackets, then
+            (?: " | $ | [\]}] \s* (?: $ | [,\]}] ) # text, or nothing,
+              | (?: -?[\d.]+ | null ) \s* [,\]] \s* ["\[{]
+              | '[^'\t\n]*' \s* [:,] | \(['"] )   # or Python's spelling, to be told that it is not JSON
+          | [\[{]{8} )""",
     re.VERBOSE,
 )
 _GAP = re.compile(r"(?:\s|```\w*)*+")
@@ -78,7 +82,9 @@ def recognise_json(text: Text) -> str | None:
         return "jsonl"
     if not _OPENING.match(text.start) or _is_tabbed(lines):
         return None
-    return "jsonl" if len(lines) > 1 and _is_whole_value(lines[0]) else "json"
+    if len(lines) > 1:
+        return "jsonl" if _is_whole_value(lines[0]) else "json"
+    return "jsonl" if text.name.lower().removesuffix(".gz").endswith((".jsonl", ".ndjson")) else "json"
 
 
 def _is_tabbed(lines: Sequence[str]) -> bool:

@@ -6,12 +6,14 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 from cekfa.formats.checks import is_missing_number, parse_number
-from cekfa.formats.names import PHRASES, Positions
+from cekfa.formats.names import PHRASES, Positions, plain_name
 
 Cells = list[str]
 Sample = Sequence[Cells]  # rows of one width
 
-_OPENIE_PART = re.compile(r"(?:^|; )(?:\w*Argument|Relation|Context)\((.*?),List\([^A-Z;]*\)\)(?=; |$)")
+_OPENIE_OPENING = re.compile(r"^(?:\w*Argument|Relation|Context)\(")
+_OPENIE_CLOSING = re.compile(r",List\([^A-Z;]*\)\)(?:; |$)")
+_OPTION = re.compile(r"^(?:None|Some\((.*)\))$")
 _ALLENNLP_PART = re.compile(r"<(arg1|rel|arg2)>(.*?)(?:</\1>|$)")
 _FILE_OR_URL = re.compile(r"https?://\S+|\S*\w\.[A-Za-z]\w{1,4}|(?i:doc|file|source|chunk)\w*[-_ ]?\d+")
 
@@ -39,7 +41,7 @@ def _numbers(sample: Sample, *indexes: int) -> bool:
 
 def openie_text(cell: str) -> str:
     """The words of `SimpleArgument(words,List([0, 5))); TemporalArgument(...)`."""
-    return " ".join(_OPENIE_PART.findall(cell.strip())) if ",List(" in cell else cell
+    return " ".join(_OPENIE_OPENING.sub("", part) for part in _OPENIE_CLOSING.split(cell.strip()) if part)
 
 
 def _unwrap_openie(cells: Cells) -> Cells:
@@ -54,10 +56,16 @@ def _unwrap_allennlp(cells: Cells) -> Cells:
     return [*phrases, cells[0], *cells[2:]]
 
 
-def _unwrap_ollie(cells: Cells) -> Cells:
-    """The enabler and the attribution are printed as Scala options."""
-    options = ("" if cell == "None" else re.sub(r"^Some\((.*)\)$", r"\1", cell) for cell in cells[4:6])
-    return [*cells[:4], *options, *cells[6:]]
+def _ollie(width: int, positions: Positions) -> Layout:
+    """The enabler and the attribution are printed as Scala options: `None` or `Some(text)`."""
+
+    def unwrap(cells: Cells) -> Cells:
+        return [
+            _OPTION.sub(r"\1", cell.strip()) if index in positions["context"] else cell
+            for index, cell in enumerate(cells)
+        ]
+
+    return Layout("ollie", width, positions, unwrap)
 
 
 _REVERB = _at(document=0, head=2, relation=3, tail=4, confidence=11, sentence=12)
@@ -66,7 +74,6 @@ _OPENIE = _at(confidence=0, context=1, head=2, relation=3, tail=4, sentence=5)
 _ALLENNLP = _at(head=0, relation=1, tail=2, sentence=3, confidence=4)
 _STANFORD = _at(confidence=0, head=1, relation=2, tail=3)
 _OLLIE = _STANFORD | _at(sentence=6) | {"context": (4, 5)}
-OLLIE_HEADER = ["confidence", "arg1", "rel", "arg2", "enabler", "attribution", "text"]
 
 # Each layout, with the test that a sample of its width must pass to be recognised without --format.
 _EXTRACTORS: list[tuple[Layout, Callable[[Sample], bool]]] = [
@@ -84,7 +91,7 @@ _EXTRACTORS: list[tuple[Layout, Callable[[Sample], bool]]] = [
         lambda sample: _most("<arg1>" in cells[1] and "<rel>" in cells[1] for cells in sample),
     ),
     (
-        Layout("ollie", 9, _OLLIE, _unwrap_ollie),
+        _ollie(9, _OLLIE),
         lambda sample: _most(
             re.match(r"None$|Some\(", cells[4]) and "{arg1}" in cells[7] for cells in sample
         ),
@@ -105,8 +112,9 @@ def extractor_layout(sample: Sample, format: str | None) -> Layout | None:
     return None
 
 
-def ollie_layout(width: int) -> Layout:
-    return Layout("ollie", width, _OLLIE, _unwrap_ollie)
+def header_layout(names: Cells, positions: Positions, plain: str) -> Layout:
+    contexts = {plain_name(names[index]) for index in positions.get("context", ())}
+    return _ollie(len(names), positions) if "enabler" in contexts else Layout(plain, len(names), positions)
 
 
 def plain_positions(sample: Sample) -> Positions | None:

@@ -13,17 +13,18 @@ Positions = dict[str, tuple[int, ...]]
 _TIERS = {
     "head": (
         "head subject subj sub s h arg1 argument1 entity1 e1 node1 headentity subjectentity sourceentity "
-        "sourcenode subjecttext headtext subjectname headname",
+        "sourcenode subjecttext headtext subjectname headname subjekt sujet sujeto soggetto",
         "source src from start entity sourceid",
     ),
     "relation": (
-        "relation predicate pred rel p r relationship relationphrase relationtext relationname",
+        "relation predicate pred rel p r relationship relationphrase relationtext relationname "
+        "prädikat prédicat predicado predicato",
         "relationtype relationshiptype property verb edge attribute",
         "label type",
     ),
     "tail": (
         "tail object obj o t arg2 arg2s argument2 entity2 e2 node2 tailentity objectentity targetentity "
-        "targetnode objecttext tailtext objectname tailname",
+        "targetnode objecttext tailtext objectname tailname objekt objet objeto oggetto",
         "target dst to end destination value targetid",
     ),
     "confidence": ("confidence conf confidencescore", "score probability prob"),

@@ -3,7 +3,9 @@
 from collections.abc import Iterator
 
 from cekfa.core.answers import Query
+from cekfa.core.errors import InputError
 from cekfa.core.rows import Rejection
+from cekfa.formats.columns import UnclearError
 from cekfa.formats.files import read_file
 from cekfa.formats.text import Source, open_text
 
@@ -14,7 +16,11 @@ _ADVICE = "Write each query as a head, a relation and a tail, with ? for either 
 def read_queries(path: Source, *, encoding: str = "utf-8") -> Iterator[Query]:
     """Raises InputError at the first row that is not a query."""
     with open_text(path, encoding) as text:
-        for row in read_file(text).rows:
+        try:
+            table = read_file(text)
+        except UnclearError as error:
+            raise InputError(f"{error.problem}. {_ADVICE}") from None
+        for row in table.rows:
             if isinstance(row, Rejection):
                 raise text.error(f"{row.reason}. {_ADVICE}", row.line)
             if row.relation == _UNKNOWN:

@@ -8,10 +8,10 @@ from cekfa.core.rows import Rejection, Row, Table
 from cekfa.formats.cells import SEPARATORS, choose_separator, is_blank, split
 from cekfa.formats.checks import make_row, parse_number, reject, unstorable_fault
 from cekfa.formats.columns import Columns
-from cekfa.formats.headers import Shape, find_shape
 from cekfa.formats.layouts import Cells, Layout
 from cekfa.formats.limits import MAX_LINE_LENGTH
 from cekfa.formats.names import PHRASES, ROLES, Positions
+from cekfa.formats.shapes import Shape, find_shape
 from cekfa.formats.text import Text
 
 _SEPARATORS = {"tsv": "\t", "csv": SEPARATORS.replace("\t", "")}
@@ -25,7 +25,7 @@ def read_table(text: Text, format: str | None, columns: Columns | None) -> Table
     return Table(text.name, shape.layout.format, _rows(text, separator, shape))
 
 
-def picker(positions: Positions) -> Callable[[Cells], Sequence[str]]:
+def _picker(positions: Positions) -> Callable[[Cells], Sequence[str]]:
     """A function from a row's cells to `make_row`'s fields."""
     roles = ROLES[: max(map(ROLES.index, positions)) + 1]
     if all(len(positions.get(role, ())) == 1 for role in roles):
@@ -41,7 +41,7 @@ def picker(positions: Positions) -> Callable[[Cells], Sequence[str]]:
 
 def _rows(text: Text, separator: str, shape: Shape) -> Iterator[Row | Rejection]:
     layout, header = shape.layout, shape.header
-    width, unwrap, pick = layout.width, layout.unwrap, picker(layout.positions)
+    width, unwrap, pick = layout.width, layout.unwrap, _picker(layout.positions)
     header_end = header[-1] if header else None
     lines = dropwhile(lambda line: line[0] < shape.first_line, text.lines())
     for number, line, cells in split(lines, separator, shape.width):
