@@ -20,6 +20,7 @@ SEPARATORS = "\t,;|"
 QUOTED = re.compile(r'"(?:[^"]|"")*+"')
 _NEEDS_QUOTES = re.compile(r'[",;\t\n]')
 _NOT_DATA = re.compile(r"```\w*|sep=.?")
+_WIDEST = 100  # cells in a row of several lines, when the table's width is unknown
 
 _Line = tuple[int, str]
 
@@ -95,7 +96,7 @@ def _quoted_record(
         return number, first, plain
 
     def feed() -> Iterator[str]:
-        size, whole_rows = 0, 0
+        size, whole_rows, later_cells = 0, 0, 0
         while True:
             line = taken[-1][1]
             size += len(line) + 1
@@ -103,6 +104,10 @@ def _quoted_record(
             if size > MAX_LINE_LENGTH + 1 or (separator == "\t" and whole_rows > 1):
                 return
             yield line + "\n"
+            if len(taken) > 1:  # it began inside quotation marks, so every second part is outside them
+                later_cells += "".join(line.split('"')[1::2]).count(separator)
+                if later_cells >= (width or _WIDEST):
+                    return
             following = again.popleft() if again else next(source, None)
             if following is None:
                 return

@@ -13,7 +13,7 @@ from cekfa.formats.layouts import Cells, Layout
 from cekfa.formats.names import PHRASES, find_roles, names_a_fact
 from cekfa.formats.text import Text
 
-_RULE = re.compile(r"[-:=|+\s]+")
+_RULE = re.compile(r"[-:|+\s]+")  # under the header of a table from Markdown or psql
 _TUPLE = re.compile(r"(?:[-*]|\d+\.)?\s*(\(.*\)|\[.*\]|\{.*\}|<.*>)[,;.]?")
 
 
@@ -33,7 +33,7 @@ def find_shape(text: Text, separator: str, format: str | None, columns: Columns 
     if header:
         body = [record for record in records if record.line > header.line + header.text.count("\n")]
         first_line = header.line + 1
-        if body and _RULE.fullmatch(body[0].text):
+        if separator == "|" and body and _RULE.fullmatch(body[0].text):
             first_line = body.pop(0).line + 1
     else:
         body = without_title(records)

@@ -77,6 +77,10 @@ def test_text_that_looks_like_markup_stays_text(facts):
     assert (reading.facts, reading.rejections) == (facts, [])
 
 
+def test_a_row_of_punctuation_under_the_header_is_a_fact():
+    assert read("head\trelation\ttail\n|\t-\t+\n").facts == [("|", "-", "+")]
+
+
 def test_bad_rows_are_rejected_with_their_line_while_the_rest_load():
     reading = read(f'a,b,c\n,b,c\na,b,"\n"\na,b\na,b,c,d\n"a,b,c\nd,e,f\na,b,{"x" * 2001}\n' + "\0" * 80_000)
     assert [(row.line, row.head) for row in reading.rows] == [(1, "a"), (8, "d")]
