@@ -1,0 +1,120 @@
+"""Working through stored queries in batches, beside any other process that is doing the same."""
+
+import time
+from collections import deque
+from collections.abc import Mapping
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import ExitStack
+from typing import TYPE_CHECKING
+
+from sqlalchemy import Connection
+
+from cekfa.core.answers import Query
+from cekfa.core.progress import Progress
+from cekfa.store.database import Database
+from cekfa.store.graphs import require_graph
+from cekfa.store.predictions import PredictionRow, join_answerers, refresh_statistics, replace_answers
+from cekfa.store.queries import Asking, claim, outstanding
+from cekfa.store.verdicts import rejected_keys
+
+if TYPE_CHECKING:
+    from cekfa.api.serving import Served, Serving
+
+# Batches grow until one takes about this long, which is also how long a switch of models waits for one.
+_BATCH_SECONDS = 0.75
+_FIRST_BATCH = 16
+_MAX_BATCH = 4096
+_SECONDS_BETWEEN_TRIES = 0.1
+_IDS_PER_STATEMENT = 50_000
+
+
+class Queue:
+    """A batch is one transaction, and is written by a second thread while the next one is scored."""
+
+    def __init__(self, database: Database, serving: "Serving", progress: Progress) -> None:
+        self._database = database
+        self._serving = serving
+        self._progress = progress
+        self.answered = 0
+        self.predictions = 0
+
+    def work_through(self, description: str, queries: Mapping[int, Query], asking: Asking) -> None:
+        """Returns once each query has a current answer, whoever gave it."""
+        waiting = self._outstanding(list(queries), asking)
+        if not waiting:
+            return
+        size = _FIRST_BATCH
+        writing: Future[None] | None = None
+        with self._progress.task(description, len(waiting)) as advance, ThreadPoolExecutor(1) as writer:
+            while waiting:
+                served = self._serving.current()
+                batch = [waiting.popleft() for _ in range(min(size, len(waiting)))]
+                with ExitStack() as transaction:
+                    connection = transaction.enter_context(self._database.write())
+                    mine, later = self._claim(connection, served, batch, asking)
+                    waiting.extend(later)
+                    started = time.monotonic()
+                    rows = self._answer(connection, served, {id: queries[id] for id in mine}, asking)
+                    if mine:
+                        wanted = _BATCH_SECONDS * len(mine) / max(time.monotonic() - started, 1e-3)
+                        size = max(1, min(int(wanted), 4 * size, _MAX_BATCH))
+                    if writing:
+                        writing.result()
+                    writing = writer.submit(
+                        self._write, transaction.pop_all(), connection, served, mine, asking, rows
+                    )
+                advance(len(batch) - len(later))
+                if len(later) == len(waiting) > 0 and not mine:
+                    time.sleep(_SECONDS_BETWEEN_TRIES)
+            if writing:
+                writing.result()
+        with self._database.write() as connection:
+            refresh_statistics(connection, self.predictions)
+
+    def _outstanding(self, ids: list[int], asking: Asking) -> deque[int]:
+        served = self._serving.current()
+        waiting: deque[int] = deque()
+        with self._database.read() as connection:
+            for start in range(0, len(ids), _IDS_PER_STATEMENT):
+                some = ids[start : start + _IDS_PER_STATEMENT]
+                waiting += outstanding(connection, served.graph, served.stored.model_id, some, asking)
+        return waiting
+
+    def _claim(
+        self, connection: Connection, served: "Served", batch: list[int], asking: Asking
+    ) -> tuple[list[int], list[int]]:
+        """The queries to answer now, and those to come back to: their holder may die before it commits."""
+        join_answerers(connection, served.graph.id)
+        if not self._serving.still_serves(served, require_graph(connection, served.graph.name)):
+            return [], batch
+        claimed = claim(connection, batch)
+        wanted = outstanding(connection, served.graph, served.stored.model_id, batch, asking)
+        return [id for id in wanted if id in claimed], [id for id in wanted if id not in claimed]
+
+    def _answer(
+        self, connection: Connection, served: "Served", queries: Mapping[int, Query], asking: Asking
+    ) -> list[PredictionRow]:
+        if not queries:
+            return []
+        rejected = rejected_keys(connection, served.graph.id)
+        answers = served.predictor.answer(list(queries.values()), top=asking.top, rejected=rejected)
+        return [
+            row
+            for (query_id, query), answer in zip(queries.items(), answers, strict=True)
+            for row in served.rows(query_id, query, answer, asking.min_confidence)
+        ]
+
+    def _write(
+        self,
+        transaction: ExitStack,
+        connection: Connection,
+        served: "Served",
+        query_ids: list[int],
+        asking: Asking,
+        rows: list[PredictionRow],
+    ) -> None:
+        with transaction:
+            if query_ids:
+                replace_answers(connection, served.graph, served.stored.model_id, query_ids, asking, rows)
+        self.answered += len(query_ids)
+        self.predictions += len(rows)
