@@ -39,7 +39,6 @@ class Cluster:
 
 @dataclass(frozen=True)
 class Correction:
-    correction_id: int
     kind: Kind
     action: Action
     phrase: str
@@ -71,7 +70,6 @@ class Canonicalization:
 
 @dataclass(frozen=True)
 class ClusterImport:
-    kind: Kind
     clusters: int
     phrases: int
     unknown: tuple[str, ...]  # in the file, but not in the graph

@@ -26,7 +26,8 @@ def replace_supplied(
     connection.execute(
         text("""
             DELETE FROM supplied_clusters
-            WHERE graph_id = :graph AND kind = :kind AND ingest_id IS NOT DISTINCT FROM CAST(:ingest AS bigint)
+            WHERE graph_id = :graph AND kind = :kind
+              AND ingest_id IS NOT DISTINCT FROM CAST(:ingest AS bigint)
         """),
         source,
     )
@@ -39,6 +40,19 @@ def replace_supplied(
         source | _columns(rows, "labels", "places", "phrases"),
     )
     refresh_memberships(connection, graph_id)
+
+
+def read_imported(connection: Connection, graph_id: int, kind: Kind) -> list[list[int]]:
+    return list(
+        connection.scalars(
+            text("""
+                SELECT array_agg(phrase_id ORDER BY place) FROM supplied_clusters
+                WHERE graph_id = :graph AND kind = :kind AND ingest_id IS NULL
+                GROUP BY label ORDER BY label
+            """),
+            {"graph": graph_id, "kind": kind},
+        )
+    )
 
 
 def replace_found(
@@ -117,7 +131,9 @@ def cluster_state(connection: Connection, graph_id: int) -> ClusterState:
         text("""
             SELECT revision,
                    (SELECT revision FROM cluster_runs WHERE graph_id = :graph),
-                   ARRAY(SELECT DISTINCT kind FROM supplied_clusters WHERE graph_id = :graph AND NOT set_aside)
+                   ARRAY(
+                       SELECT DISTINCT kind FROM supplied_clusters WHERE graph_id = :graph AND NOT set_aside
+                   )
             FROM graphs WHERE id = :graph
         """),
         {"graph": graph_id},
