@@ -65,8 +65,6 @@ class Administration:
             raise UsageError(f"{file} is not a plain file. Name a file for the backup, such as cekfa.dump.")
         if file.exists() and not overwrite:
             raise CekfaError(f"{file} exists. Name another file, or pass overwrite=True.")
-        if not file.parent.is_dir():
-            raise CekfaError(f"The folder {file.parent} does not exist. Create it, or name another file.")
         with self._database.transaction() as connection:
             if migrate.current_revision(connection) is None:
                 migrate.upgrade(connection)
@@ -74,7 +72,7 @@ class Administration:
             major = migrate.server_major(connection)
         pg_dump = self._program("pg_dump", major)
         with self._graph._progress.task("Writing the backup"):
-            backup.dump(pg_dump, self._database.address(), file.resolve())
+            backup.dump(pg_dump, self._database.address(), file)
         return Backup(file, file.stat().st_size, tuple(graphs))
 
     def restore(
@@ -109,6 +107,7 @@ class Administration:
             with self._graph._progress.task("Restoring the backup"):
                 backup.replace_rows(connection, pg_restore, file)
                 migrate.upgrade(connection)
+                backup.rebuild_vector_indexes(connection)
             return Backup(file, file.stat().st_size, tuple(backup.graph_names(connection)))
 
     def _program(self, name: str, major: int) -> Path:

@@ -1,5 +1,6 @@
 """The `cekfa` command: its subcommands, and how each way of ending is reported."""
 
+import gc
 import io
 import os
 import signal
@@ -45,6 +46,7 @@ def _options(
 
 
 def main() -> NoReturn:
+    gc.set_threshold(100_000)  # a quick command is mostly imports, which leave no garbage to look for
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
@@ -53,6 +55,7 @@ def main() -> NoReturn:
         sys.stdout.flush()
     except OSError:  # already reported; Python would complain again as it exits
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    gc.freeze()
     sys.exit(status)
 
 

@@ -2,7 +2,7 @@
 
 import re
 
-_IN_URL = re.compile(r"(\w://[^\s:/]*:)\S+(?=@)")
+_IN_URL = re.compile(r"(\w:/+[^\s:/]*:)\S+(?=@)")
 _IN_SETTING = re.compile(r"(password=)(?:'(?:[^'\\]|\\.)*'|[^\s&]+)", re.IGNORECASE)
 
 

@@ -3,7 +3,6 @@
 import hashlib
 import os
 import re
-import tempfile
 from dataclasses import dataclass, field
 from pathlib import Path
 from urllib.parse import quote, unquote
@@ -12,6 +11,7 @@ import psycopg
 from psycopg.conninfo import conninfo_to_dict
 
 from cekfa.core.errors import UsageError
+from cekfa.core.files import draft_of
 
 _SCHEME = re.compile(r"postgres(?:ql)?(?:\+psycopg2?)?://", re.IGNORECASE)
 _PASSWORD_OPTIONS = ("password", "sslpassword")
@@ -58,9 +58,9 @@ class Address:
         folder.mkdir(mode=0o700, exist_ok=True)
         file = folder / hashlib.sha256(self.url.encode()).hexdigest()[:16]
         escaped = self.passwords["password"].replace("\\", "\\\\").replace(":", "\\:")
-        with tempfile.NamedTemporaryFile("w", encoding="utf-8", dir=folder, delete=False) as draft:
-            draft.write(f"*:*:*:*:{escaped}\n")
-        Path(draft.name).replace(file)
+        with draft_of(file) as draft:
+            draft.chmod(0o600)
+            draft.write_text(f"*:*:*:*:{escaped}\n", encoding="utf-8")
         return f"{self.url}{'&' if '?' in self.url else '?'}passfile={quote(os.fsencode(file))}"
 
 

@@ -9,7 +9,6 @@ import os
 import re
 import shutil
 import subprocess
-import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -20,6 +19,7 @@ from psycopg import sql
 from sqlalchemy import Connection
 
 from cekfa.core.errors import DatabaseError, InputError
+from cekfa.core.files import draft_of
 from cekfa.store import migrate
 from cekfa.store.address import Address
 from cekfa.store.migrate import PRIVATE_SCHEMA, PUBLIC_SCHEMA
@@ -50,15 +50,13 @@ def dump(pg_dump: Path, address: Address, path: Path) -> None:
         environment["PGPASSWORD"] = address.passwords["password"]  # other users can read a command line
     schemas = [f"--schema={PUBLIC_SCHEMA}", f"--schema={PRIVATE_SCHEMA}", "--extension=vector"]
     options = ["--format=custom", "--compress=1", "--no-password", f"--dbname={address.url}"]
-    with tempfile.TemporaryDirectory(prefix=f".{path.name}.", dir=path.parent) as folder:
-        draft = Path(folder) / "draft"
-        draft.touch(mode=0o600)
+    with draft_of(path) as draft:
+        draft.chmod(0o600)
         done = subprocess.run(
             [pg_dump, *schemas, *options, "--file", draft], env=environment, capture_output=True, text=True
         )
         if done.returncode:
             raise DatabaseError(f"The backup failed, and {path} was not written: {_cause(done.stderr)}")
-        draft.replace(path)
 
 
 def check_archive(path: Path) -> None:
@@ -111,6 +109,15 @@ def replace_rows(connection: Connection, pg_restore: Path, path: Path) -> None:
     # A token names one history of a graph, and from here on the graph has another.
     connection.exec_driver_sql(f"UPDATE {PRIVATE_SCHEMA}.graphs SET token = gen_random_uuid()")
     connection.exec_driver_sql(f"ANALYZE {_tables(connection)}")
+
+
+def rebuild_vector_indexes(connection: Connection) -> None:
+    """Gives each large graph the index that embedding it would have."""
+    from cekfa.store import embeddings, vector_search
+
+    for row in connection.exec_driver_sql("SELECT graph_id, kind, space FROM embedding_runs").all():
+        if vector_search.needs_index(connection, shelf := embeddings.Shelf(*row)):
+            vector_search.build_index(connection, shelf)
 
 
 def _rows(script: IO[bytes], path: Path) -> Iterator[bytes]:
