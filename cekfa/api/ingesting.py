@@ -114,19 +114,13 @@ class Ingesting(GraphBase):
                 is_file = isinstance(given, str | os.PathLike) and given != "-"
                 with _open(given, **reading) as delivery:
                     for table in delivery.tables:
-                        rows = screen.sift(table)
+                        rows = screen.sift(table, advance)
                         location = storable(os.path.realpath(table.file)) if is_file else table.file
                         if is_file and location in seen:
                             deque(rows, maxlen=0)  # a file named twice is counted twice, and stored once
                             continue
                         seen.add(location)
-                        staging.add(
-                            table,
-                            rows,
-                            location=location,
-                            distinct_keys=delivery.distinct_keys,
-                            advance=advance,
-                        )
+                        staging.add(table, rows, location=location, distinct_keys=delivery.distinct_keys)
                     clusters.supplied.extend(map(list, delivery.supplied_clusters))
                     clusters.gold.extend(map(list, delivery.gold_clusters))
         return clusters

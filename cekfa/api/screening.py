@@ -7,12 +7,14 @@ from typing import IO
 
 from cekfa.core.facts import FileSummary, RejectedRow, Triple
 from cekfa.core.phrases import PRONOUNS, is_pronoun
+from cekfa.core.progress import Advance
 from cekfa.core.rows import Rejection, Row, Table
 from cekfa.formats.hints import likelier_columns
 
 _FIRST_FACTS = 3
 _FIRST_REJECTED = 10
 _ROWS_FOR_A_HINT = 1000
+_ROWS_IN_A_STEP = 1000
 _LONGEST_PRONOUN = max(map(len, PRONOUNS))
 
 
@@ -31,12 +33,14 @@ class Screen:
     files: list[FileSummary] = field(default_factory=list)
     first_bad: list[RejectedRow] = field(default_factory=list)
 
-    def sift(self, table: Table) -> Iterator[Row]:
+    def sift(self, table: Table, advance: Advance) -> Iterator[Row]:
         """The rows to load. Held-out rows are never filtered, since that would change a benchmark."""
         sample: list[Row] = []
         is_training = table.split == "train"
         is_filtered = is_training and (self.skip_pronouns or self.min_confidence is not None)
-        for row in table.rows:
+        for count, row in enumerate(table.rows, 1):
+            if not count % _ROWS_IN_A_STEP:
+                advance(_ROWS_IN_A_STEP)
             if isinstance(row, Rejection):
                 self.bad += 1
                 if len(self.first_bad) < _FIRST_REJECTED:

@@ -20,7 +20,7 @@ graphs = typer.Typer(no_args_is_help=True)
 app.add_typer(graphs, name="graphs", help="List the database's graphs, or delete one.")
 
 
-@app.command()
+@app.command(context_settings={"ignore_unknown_options": True})  # a query may begin with `-- a comment`
 def sql(
     query: Annotated[str, typer.Argument(metavar="QUERY", help="One statement, or - for standard input.")],
     db: Db = None,

@@ -15,11 +15,6 @@ from cekfa.store.staging import StagedFile
 from cekfa.store.tables.facts import files as files_table
 from cekfa.store.upkeep import chunks_of_ids, recount_facts
 
-# The graph comes from a column, and `+ 0` hides its index: to the planner a new graph's id matches no rows.
-_SAME_PHRASE = """
-    phrases.key = incoming.key AND phrases.kind = incoming.kind AND phrases.graph_id + 0 = incoming.graph_id
-"""
-
 
 @dataclass(frozen=True)
 class Merged:
@@ -37,12 +32,12 @@ def merge(connection: Connection, graph: GraphRow, ingest_id: int, files: Sequen
     )
     owners = {"graph_id": graph.id, "ingest_id": ingest_id}
     connection.execute(insert(files_table), [asdict(file) | owners for file in files])
-    respelled = _merge_phrases(connection, graph.id, ingest_id)
     with verdicts.including_withdrawn(connection, graph.id) as withdrawn:
+        respelled = _merge_phrases(connection, graph.id, ingest_id)
         added = _merge_facts(connection, graph.id, graph.revision + 1)
         _find_repeats(connection, graph.id)
         sources = _store_sources(connection)
-    held_out = _store_held_out(connection, graph.id, ingest_id)
+        held_out = _store_held_out(connection, graph.id, ingest_id)
     if added or held_out or respelled:
         raise_revision(connection, graph.id)
     return Merged(added, sources + held_out, _count_incoming(connection, withdrawn))
@@ -62,23 +57,31 @@ def _merge_phrases(connection: Connection, graph_id: int, ingest_id: int) -> boo
     connection.execute(
         text(f"""
             ALTER TABLE incoming_phrases ADD graph_id integer DEFAULT {graph_id:d};
-            ANALYZE incoming_phrases, incoming_rows (id, head_number, relation_number, tail_number, split)
+            ANALYZE incoming_phrases, incoming_rows (id, split)
         """)
     )
+    # The graph comes from a column, and `+ 0` hides its index: the planner thinks a new graph is empty.
     _keep(
         connection,
-        "incoming_news",
-        f"""
-            SELECT DISTINCT ON (incoming.key COLLATE "C", incoming.kind) incoming.*, phrases.id AS stored_id
-            FROM incoming_phrases AS incoming LEFT JOIN phrases ON {_SAME_PHRASE}
-            WHERE phrases.known IS NOT TRUE
-            ORDER BY incoming.key COLLATE "C", incoming.kind, incoming.known DESC, incoming.number
+        "incoming_keys",
+        """
+            SELECT coalesce(phrases.id, nextval('phrases_id_seq')) AS id, phrases.known AS was_known,
+                   incoming.*
+            FROM (
+                SELECT key, kind, graph_id, bool_or(known) AS known, bool_or(kept_apart) AS kept_apart,
+                       array_agg(number ORDER BY known DESC, number) AS numbers,
+                       (array_agg(text ORDER BY known DESC, number))[1] AS text
+                FROM incoming_phrases GROUP BY key, kind, graph_id
+            ) AS incoming
+            LEFT JOIN phrases ON phrases.key = incoming.key COLLATE "default" AND phrases.kind = incoming.kind
+                AND phrases.graph_id + 0 = incoming.graph_id
+            ORDER BY numbers[1]
         """,
     )
     now_known = connection.scalars(
         text("""
-            UPDATE phrases SET known = true, text = news.text, ingest_id = :ingest
-            FROM incoming_news AS news WHERE phrases.id = news.stored_id AND news.known
+            UPDATE phrases SET known = true, text = incoming.text, ingest_id = :ingest
+            FROM incoming_keys AS incoming WHERE phrases.id = incoming.id AND incoming.known AND NOT was_known
             RETURNING phrases.id
         """),
         {"ingest": ingest_id},
@@ -87,27 +90,26 @@ def _merge_phrases(connection: Connection, graph_id: int, ingest_id: int) -> boo
         predictions.forget_embeddings(connection, now_known)
     connection.execute(
         text("""
-            INSERT INTO phrases (graph_id, ingest_id, known, kept_apart, kind, key, text)
-            SELECT graph_id, :ingest, known, kept_apart, kind, key, text FROM incoming_news
-            WHERE stored_id IS NULL ORDER BY known DESC, number
+            INSERT INTO phrases (id, graph_id, ingest_id, known, kept_apart, kind, key, text)
+            SELECT id, graph_id, :ingest, known, kept_apart, kind, key, text FROM incoming_keys
+            WHERE was_known IS NULL
         """),
         {"ingest": ingest_id},
     )
-    _keep(
-        connection,
-        "incoming_ids",
-        f"SELECT number, phrases.id FROM incoming_phrases AS incoming JOIN phrases ON {_SAME_PHRASE}",
-    )
+    # Spellings are numbered from 1 without gaps, so an array finds their ids several times faster than joins.
     _keep(
         connection,
         "incoming_triples",
         """
-            SELECT incoming_rows.id, heads.id AS head_id, relations.id AS relation_id, tails.id AS tail_id,
-                   file_id, split
+            WITH ids AS MATERIALIZED (
+                SELECT ARRAY(
+                    SELECT id FROM (SELECT id, unnest(numbers) AS number FROM incoming_keys) AS spellings
+                    ORDER BY number
+                )
+            )
+            SELECT id, (TABLE ids)[head_number] AS head_id, (TABLE ids)[relation_number] AS relation_id,
+                   (TABLE ids)[tail_number] AS tail_id, file_id, split
             FROM incoming_rows
-            LEFT JOIN incoming_ids AS heads ON heads.number = head_number
-            LEFT JOIN incoming_ids AS relations ON relations.number = relation_number
-            LEFT JOIN incoming_ids AS tails ON tails.number = tail_number
         """,
     )
     return bool(now_known)
@@ -162,7 +164,7 @@ def _find_repeats(connection: Connection, graph_id: int) -> None:
                     LIMIT 1
                 ) AS earlier_id
                 FROM incoming_rows AS new JOIN incoming_facts USING (id)
-                WHERE is_old
+                WHERE is_old AND EXISTS (SELECT FROM incoming_groups WHERE is_old)
             )
             SELECT * FROM earlier WHERE earlier_id IS NOT NULL
             UNION ALL

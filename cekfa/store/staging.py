@@ -2,17 +2,31 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
-from itertools import count, islice
+from itertools import chain, count, islice
 
-import psycopg
 from sqlalchemy import Connection, text
 
 from cekfa.core.phrases import Kind, phrase_key, tidy
-from cekfa.core.progress import Advance
 from cekfa.core.rows import Row, Split, Table
+from cekfa.store.bulk import copy_rows
 
 _BATCH_ROWS = 20_000
-_REMEMBERED_SPELLINGS = 300_000
+_REMEMBERED_SPELLINGS = 400_000
+
+_PHRASE_COLUMNS = {
+    "number": "integer",
+    "known": "boolean",
+    "kept_apart": "boolean",
+    "kind": "text",
+    "key": "text",
+    "text": "text",
+}
+_ROW_COLUMNS = (
+    {"file_id": "bigint", "split": "text"}
+    | dict.fromkeys(("head_number", "relation_number", "tail_number"), "integer")
+    | dict.fromkeys(Row._fields, "text")
+    | {"line": "bigint", "confidence": "float8"}
+)
 
 Keys = Mapping[tuple[Kind, str], str]
 
@@ -53,54 +67,42 @@ class Staging:
     def __init__(self, connection: Connection, graph_name: str) -> None:
         self.files: list[StagedFile] = []
         self._connection = connection
-        self._numbers = count()
+        self._numbers = count(1)
         self._stored_keys = _keys_kept_apart(connection, graph_name)
         connection.execute(
-            text("""
-                CREATE TEMP TABLE incoming_phrases (
-                    number bigint, known boolean, kept_apart boolean, kind text, key text, text text
-                ) ON COMMIT DROP;
+            text(f"""
+                CREATE TEMP TABLE incoming_phrases ({_declare(_PHRASE_COLUMNS)}) ON COMMIT DROP;
                 CREATE TEMP TABLE incoming_rows (
-                    id bigint DEFAULT nextval('row_ids'), file_id bigint,
-                    head_number bigint, relation_number bigint, tail_number bigint, split text,
-                    line bigint, head text, relation text, tail text,
-                    confidence double precision, sentence text, context text, document text
-                ) ON COMMIT DROP
+                    id bigint DEFAULT nextval('row_ids'), {_declare(_ROW_COLUMNS)}
+                ) ON COMMIT DROP;
+                ALTER TABLE incoming_phrases ALTER key TYPE text COLLATE "C"  -- which sorts fastest
             """)
         )
 
-    def add(
-        self, table: Table, rows: Iterable[Row], *, location: str, distinct_keys: Keys, advance: Advance
-    ) -> None:
+    def add(self, table: Table, rows: Iterable[Row], *, location: str, distinct_keys: Keys) -> None:
         """Stages the chosen rows of a table."""
         file_id = self._connection.execute(text("SELECT nextval('files_id_seq')")).scalar_one()
         self.files.append(StagedFile(file_id, table.file, location, table.format))
         keys = {**distinct_keys, **self._stored_keys}
         nouns = _Numbering("noun", table.split, keys, self._numbers)
         relations = _Numbering("relation", table.split, keys, self._numbers)
-        rows = iter(rows)
-        driver = self._connection.connection.driver_connection
-        assert isinstance(driver, psycopg.Connection)
-        with driver.cursor() as cursor:
-            copied = _BATCH_ROWS
-            while copied == _BATCH_ROWS:
-                with cursor.copy(_COPY_ROWS) as copy:
-                    for row in islice(rows, _BATCH_ROWS):
-                        numbers = nouns[row.head], relations[row.relation], nouns[row.tail]
-                        copy.write_row((file_id, table.split, *numbers, *row))
-                copied = cursor.rowcount
-                with cursor.copy("COPY incoming_phrases FROM STDIN") as copy:
-                    for numbering in (nouns, relations):
-                        for phrase in numbering.unsent:
-                            copy.write_row(phrase)
-                        numbering.unsent.clear()
-                advance(copied)
+        split = table.split
+        numbered = (
+            (file_id, split, nouns[row.head], relations[row.relation], nouns[row.tail], *row) for row in rows
+        )
+        # A connection carries one COPY at a time, so rows and their new spellings take turns.
+        for first in numbered:
+            batch = chain([first], islice(numbered, _BATCH_ROWS - 1))
+            copy_rows(self._connection, "incoming_rows", _ROW_COLUMNS, batch)
+            copy_rows(
+                self._connection, "incoming_phrases", _PHRASE_COLUMNS, chain(nouns.unsent, relations.unsent)
+            )
+            nouns.unsent.clear()
+            relations.unsent.clear()
 
 
-_COPY_ROWS = f"""
-    COPY incoming_rows (file_id, split, head_number, relation_number, tail_number, {", ".join(Row._fields)})
-    FROM STDIN
-"""
+def _declare(columns: Mapping[str, str]) -> str:
+    return ", ".join(f"{name} {kind}" for name, kind in columns.items())
 
 
 def _keys_kept_apart(connection: Connection, graph_name: str) -> Keys:

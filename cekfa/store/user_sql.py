@@ -11,7 +11,8 @@ from cekfa.core.errors import DatabaseError, InputError, UsageError
 from cekfa.core.status import QueryResult
 from cekfa.store.migrate import PRIVATE_SCHEMA, PUBLIC_SCHEMA
 
-_FIRST_WORD = re.compile(r"(?:\s|\(|--[^\n]*|/\*.*?\*/)*+(\w*)", re.DOTALL)
+# After any comments. Nested ones are not skipped, so a query that begins with one is refused.
+_FIRST_WORD = re.compile(r"(?:\s|\(|--[^\n\r]*|/\*(?:(?!/\*).)*?\*/)*+(\w*)", re.DOTALL)
 # A read-only transaction would still run COPY to a file or a program, DO, LOAD and the like.
 _READING = ("select", "with", "values", "table", "explain", "show")
 _READ_ONLY = 'For anything else use psql "$(cekfa db url)".'

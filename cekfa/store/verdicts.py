@@ -63,7 +63,8 @@ def including_withdrawn(connection: Connection, graph_id: int) -> Iterator[list[
     The list that it yields holds their ids afterwards.
     """
     withdrawn: list[int] = []
-    _move(connection, "withdrawn_facts", "facts", "graph_id = :graph", graph=graph_id)
+    restored = _move(connection, "withdrawn_facts", "facts", "graph_id = :graph", graph=graph_id)
+    settle_phrases(connection, graph_id, phrases_of(restored))
     yield withdrawn
     withdrawn += facts_with_verdict(connection, graph_id, "rejected")
     if withdrawn:
