@@ -12,6 +12,7 @@ import psycopg
 
 CHECKOUT = Path(__file__).parents[2]
 EXAMPLE = CHECKOUT / "examples" / "graph.tsv"
+RELEASES = Path(__file__).resolve().with_name("releases")
 FOUNDER = ("--head", "bill gates", "--relation", "is the founder of")
 VIEWS = ("facts", "sources", "phrases", "clusters", "verdicts", "models", "predicted_facts", "evidence")
 

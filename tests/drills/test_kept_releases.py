@@ -1,0 +1,36 @@
+"""What each release saved, this one opens. Never remake a released version's files to get these to pass."""
+
+import json
+
+import pytest
+from drill_tools import EXAMPLE, RELEASES, count
+
+pytestmark = pytest.mark.parametrize("release", sorted(RELEASES.glob("*")), ids=lambda folder: folder.name)
+
+
+def expected(release):
+    return json.loads((release / "expected.json").read_text())
+
+
+def scores(run_cli, release, url):
+    query = expected(release)["query"]
+    outcome = run_cli(
+        "predict", "--head", query["head"], "--relation", query["relation"], "--json", "--db", url
+    )
+    return {prediction["tail"]: prediction["score"] for prediction in outcome.json["predictions"]}
+
+
+def test_its_database_opens_and_its_model_gives_the_same_answers(release, new_database, run_cli):
+    url = new_database(empty=True)
+    assert run_cli("db", "restore", release / "database.dump", "--db", url, "--json").json["graphs"]
+    rows = expected(release)["rows"]
+    assert {view: count(url, view) for view in rows} == rows
+    assert scores(run_cli, release, url) == pytest.approx(expected(release)["scores"], abs=0.02)
+
+
+def test_its_model_file_is_imported_and_answers(release, cli, database_url):
+    cli("ingest", EXAMPLE)
+    outcome = cli("models", "import", release / "model.safetensors")
+    assert outcome.status == 0, outcome.stderr
+    best = next(iter(expected(release)["scores"]))
+    assert best in scores(cli, release, database_url)
