@@ -81,7 +81,7 @@ class Database:
     def transaction(self, **options: Any) -> Iterator[Connection]:
         """A transaction that assumes nothing about the schema, for migrations and backups."""
         with (
-            reworded(),
+            reworded(self._diagnose_crash),
             self._engine.connect() as connection,
             connection.execution_options(**options).begin(),
         ):
@@ -102,6 +102,10 @@ class Database:
             # For this transaction only, so that it holds behind a connection pooler too.
             connection.exec_driver_sql("SELECT set_config('search_path', %s, true)", (self._search_path,))
             yield connection
+
+    def _diagnose_crash(self) -> None:
+        if self.is_local:
+            self.local_server.check_disk()
 
     def _connect(self) -> psycopg.Connection:
         address = self.address()

@@ -1,6 +1,6 @@
 """Driver errors, reworded as a cause and a next step."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 import psycopg
@@ -13,13 +13,15 @@ _LOST = "Nothing unfinished was kept; run the command again."
 
 
 @contextmanager
-def reworded() -> Iterator[None]:
+def reworded(diagnose_crash: Callable[[], None]) -> Iterator[None]:
+    """When the connection is lost, `diagnose_crash` may raise an error that says why."""
     try:
         yield
-    except sqlalchemy.exc.DBAPIError as error:
-        raise DatabaseError(_explain(error.orig or error)) from error
-    except psycopg.Error as error:
-        raise DatabaseError(_explain(error)) from error
+    except (sqlalchemy.exc.DBAPIError, psycopg.Error) as error:
+        original = getattr(error, "orig", error)
+        if _is_lost(original):
+            diagnose_crash()
+        raise DatabaseError(_explain(original)) from error
     except sqlalchemy.exc.TimeoutError as error:
         raise DatabaseError("Every connection to the database is busy. Try again in a moment.") from error
 
@@ -44,13 +46,17 @@ def _explain(error: BaseException) -> str:
             f"The database refused: {cause}.\n"
             "Connect as the database's owner, or with a read-only role use `sql` and `predict --no-save`."
         )
-    if isinstance(error, errors.AdminShutdown | errors.CrashShutdown) or (
-        isinstance(error, psycopg.OperationalError) and error.sqlstate is None
-    ):
+    if _is_lost(error):
         return f"The connection to the database was lost: {cause}.\n{_LOST}"
     if isinstance(error, errors.DeadlockDetected | errors.SerializationFailure):
         return f"Another command changed the same data at the same time. {_LOST}"
     return f"The database reported: {cause}."
+
+
+def _is_lost(error: BaseException) -> bool:
+    return isinstance(error, errors.AdminShutdown | errors.CrashShutdown) or (
+        isinstance(error, psycopg.OperationalError) and error.sqlstate is None
+    )
 
 
 def _first_line(error: BaseException) -> str:

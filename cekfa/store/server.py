@@ -89,6 +89,9 @@ class LocalServer:
             )
         return LocalServer(default_home(), self._progress).programs(account)
 
+    def check_disk(self) -> None:
+        check_free_space(self._folder)
+
     def _check_owner(self) -> None:
         if self._folder.exists() and self._folder.stat().st_uid != os.geteuid():
             raise DatabaseError(
@@ -192,14 +195,14 @@ class LocalServer:
         return False
 
     def _in_use(self) -> DatabaseError:
-        check_free_space(self._folder)
+        self.check_disk()
         return DatabaseError(
             f"{self._data} is in use by a server that does not answer, perhaps on another host.\n"
             "Run `cekfa db stop` where it was started, or set CEKFA_HOME to another folder."
         )
 
     def _failure(self, log_start: int) -> DatabaseError:
-        check_free_space(self._folder)
+        self.check_disk()
         written = self._log.read_bytes()[log_start:].decode(errors="replace")
         causes = re.findall(r"(?:FATAL|PANIC): +(?!the database system is)(.*)", written)
         cause = causes[0] if causes else written.strip().rpartition("\n")[2]

@@ -25,11 +25,11 @@ def can_install_at(prefix: Path) -> bool:
 
 
 def install(prefix: Path, progress: Progress, packages: Sequence[str] = _PACKAGES) -> Path:
-    """The folder of programs. Installs them unless a finished installation, made in this place, is there."""
+    """The folder of programs. Installs them unless a working installation, made in this place, is there."""
     programs, marker = prefix / "bin", prefix / "installed-at"
     with server_locks.hold(prefix.parent / "install.lock") as lock:
         finished = marker.exists() and marker.read_bytes() == os.fsencode(prefix)
-        if finished and all((programs / name).exists() for name in _PROGRAMS):
+        if finished and _all_run(programs):
             return programs
         marker.unlink(missing_ok=True)
         shutil.rmtree(prefix, ignore_errors=True)
@@ -58,6 +58,11 @@ def install(prefix: Path, progress: Progress, packages: Sequence[str] = _PACKAGE
                 f"Cannot install PostgreSQL from conda-forge: {cause}\n"
                 "Check the network and run the command again, or give a server's URL with --db."
             )
+        if not _all_run(programs):
+            raise DatabaseError(
+                f"The PostgreSQL installed in {prefix} does not run.\n"
+                f"Delete the downloads in {cache} and try again, or give a server's URL with --db."
+            )
         marker.write_bytes(os.fsencode(prefix))
     return programs
 
@@ -68,6 +73,15 @@ def check_free_space(folder: Path) -> None:
         raise DatabaseError(
             f"The disk that holds {folder} is full. Free some space and run the command again."
         )
+
+
+def _all_run(programs: Path) -> bool:
+    try:
+        for name in _PROGRAMS:
+            subprocess.run([programs / name, "--version"], capture_output=True, check=True)
+    except (OSError, subprocess.CalledProcessError):
+        return False
+    return True
 
 
 def _package_cache(prefix: Path) -> Path:

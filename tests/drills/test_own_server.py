@@ -12,7 +12,7 @@ from drill_tools import CHECKOUT, EXAMPLE, FOUNDER, contents, count, failure, qu
 
 PASSWORD = "qu@rtz%zz:/j\\ade"
 NEWEST = ("postgresql 18.*", "pgvector")
-OLDEST = ("postgresql 17.*", "pgvector 0.8.0")
+OLDEST = ("postgresql 17.*", "pgvector ==0.8.0")
 _numbers = itertools.count()
 
 
@@ -140,7 +140,7 @@ def test_the_documented_read_only_role_reads_and_predicts(hosted, run, trained_s
     ("packages", "cause"),
     [
         (["postgresql 17.*"], "does not have pgvector"),
-        (["postgresql 16.*", "pgvector 0.7.4"], "0.7.4 is too old"),
+        (["postgresql 16.*", "pgvector ==0.7.4"], "0.7.4 is too old"),
     ],
 )
 def test_a_server_without_a_recent_pgvector_is_refused_untouched(packages, cause, start_server, run):
