@@ -31,13 +31,14 @@ def finish_ingest(connection: Connection, ingest_id: int, summary: IngestSummary
 def list_ingests(connection: Connection, graph_id: int) -> list[Ingest]:
     rows = connection.execute(
         text("""
-            SELECT id, ingested_at, added + duplicates + rejected, added, duplicates, rejected,
-                   ARRAY(SELECT name FROM files WHERE ingest_id = ingests.id ORDER BY files.id)
+            SELECT id AS ingest_id, ingested_at, added + duplicates + rejected AS rows,
+                   added, duplicates, rejected,
+                   ARRAY(SELECT name FROM files WHERE ingest_id = ingests.id ORDER BY files.id) AS files
             FROM ingests WHERE graph_id = :graph ORDER BY id
         """),
         {"graph": graph_id},
     )
-    return [Ingest(*row[:6], files=tuple(row[6])) for row in rows]
+    return [Ingest(**row._asdict() | {"files": tuple(row.files)}) for row in rows]
 
 
 def latest_clusters(connection: Connection, graph_id: int) -> tuple[int, BenchmarkClusters] | None:

@@ -101,6 +101,12 @@ class Staging:
             relations.unsent.clear()
 
 
+def keep(connection: Connection, table: str, query: str, **parameters: int) -> None:
+    """Stores a query's rows until the transaction ends, with statistics for the planner."""
+    connection.execute(text(f"CREATE TEMP TABLE {table} ON COMMIT DROP AS {query}"), parameters)
+    connection.execute(text(f"ANALYZE {table}"))
+
+
 def _declare(columns: Mapping[str, str]) -> str:
     return ", ".join(f"{name} {kind}" for name, kind in columns.items())
 
