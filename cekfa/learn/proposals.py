@@ -37,10 +37,10 @@ def propose_queries(snapshot: Snapshot, space: Space, limit: int) -> list[Query]
     # The more that is known of a phrase, the better its queries are answered.
     chosen = np.argsort(-role_counts, kind="stable")[: max(limit // 2, _MIN_PHRASES)]
     batches = [
-        _best(*_votes(chosen[start : start + _PHRASES_PER_BATCH], profiles, ballots, has), limit)
+        _best(_votes(chosen[start : start + _PHRASES_PER_BATCH], profiles, ballots, has), limit)
         for start in range(0, len(chosen), _PHRASES_PER_BATCH)
     ]
-    askers, wanted, _ = _best(*map(np.concatenate, zip(*batches, strict=True)), limit)
+    askers, wanted, _ = _best(tuple(map(np.concatenate, zip(*batches, strict=True))), limit)
     return [
         Query(nouns.texts[noun], relations.texts[role // 2], "head" if role % 2 else "tail")
         for noun, role in zip(subjects[askers].tolist(), wanted.tolist(), strict=True)
@@ -64,9 +64,8 @@ def _votes(
     return askers[rows], votes.col[order], votes.data[order] / np.sqrt(1 + places)
 
 
-def _best(
-    askers: np.ndarray, roles: np.ndarray, scores: np.ndarray, limit: int
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def _best(votes: tuple[np.ndarray, ...], limit: int) -> tuple[np.ndarray, ...]:
+    askers, roles, scores = votes
     best = np.argsort(-scores, kind="stable")[:limit]
     return askers[best], roles[best], scores[best]
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 from sqlalchemy import Connection, text
 
+from cekfa.core.errors import ModelError
 from cekfa.core.models import VectorKind
 from cekfa.store.bulk import copy_rows, stream_rows
 
@@ -46,7 +47,8 @@ def is_complete(connection: Connection, shelf: Shelf) -> bool:
         text("""
             SELECT EXISTS (
                 SELECT FROM embedding_runs AS runs JOIN graphs ON graphs.id = runs.graph_id
-                WHERE graphs.id = :graph AND space = :space AND kind = :kind AND runs.revision = graphs.revision
+                WHERE graphs.id = :graph AND space = :space AND kind = :kind
+                  AND runs.revision = graphs.revision
             )
         """),
         shelf.values,
@@ -101,12 +103,7 @@ def store_vectors(
 ) -> None:
     """Under the graph's lock. Skips whatever was removed, respelled or embedded since the rows were read."""
     width = vectors.shape[1]
-    if find_space(connection, shelf.space) is None:
-        connection.execute(
-            text("INSERT INTO spaces (name, width) VALUES (:space, :width) ON CONFLICT DO NOTHING"),
-            {"space": shelf.space, "width": width},
-        )
-    space_id, _ = find_space(connection, shelf.space) or ()
+    space_id = _register_space(connection, shelf.space, width)
     unchanged = (
         "EXISTS (SELECT FROM facts WHERE id = given.id / 2)"
         if shelf.kind == "key"
@@ -151,3 +148,16 @@ def read_vectors(connection: Connection, shelf: Shelf, ids: np.ndarray) -> tuple
         places = places[np.searchsorted(ids[places], records["id"])]
         vectors[places], found[places] = records["vector"], True
     return np.flatnonzero(found), vectors if found.all() else vectors[found]
+
+
+def _register_space(connection: Connection, name: str, width: int) -> int:
+    while (space := find_space(connection, name)) is None:
+        connection.execute(
+            text("INSERT INTO spaces (name, width) VALUES (:name, :width) ON CONFLICT DO NOTHING"),
+            {"name": name, "width": width},
+        )
+    if space[1] != width:
+        raise ModelError(
+            f"The text model {name} is not the one that made the stored vectors. Save it under a new name."
+        )
+    return space[0]

@@ -14,12 +14,14 @@ from cekfa.store.graphs import GraphRow
 def edition(connection: Connection, graph: GraphRow) -> str:
     """Changes whenever the graph's facts or clusters may have.
 
-    A restored backup counts its revisions again, but it comes with new tables or a restarted server.
+    A copy or a restored backup repeats revisions, but in other tables or on a restarted server.
     """
     lineage = connection.scalar(
-        text(
-            "SELECT md5(concat('graphs'::regclass::oid, ' ', extract(epoch FROM pg_postmaster_start_time())))"
-        )
+        text("""
+            SELECT md5(concat_ws(' ', oid, 'graphs'::regclass::oid,
+                                 extract(epoch FROM pg_postmaster_start_time())))
+            FROM pg_database WHERE datname = current_database()
+        """)
     )
     return f"{graph.revision}-{graph.clusters_revision}-{lineage[:12]}"
 

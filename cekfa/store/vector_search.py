@@ -48,7 +48,9 @@ def needs_index(connection: Connection, shelf: Shelf) -> bool:
 
 
 def build_index(connection: Connection, shelf: Shelf) -> None:
-    space_id, width = find_space(connection, shelf.space) or ()
+    space = find_space(connection, shelf.space)
+    assert space is not None
+    space_id, width = space
     # Builders take turns. A build that outgrows its memory is many times slower, and a parallel one
     # needs more shared memory than a container has.
     connection.execute(text(f"LOCK TABLE {shelf.table} IN SHARE ROW EXCLUSIVE MODE"))
@@ -79,14 +81,14 @@ def _scan(
     indexed: bool,
 ) -> list[tuple]:
     space_id, width = space
-    if indexed:
-        connection.execute(
-            text("""
-                SELECT set_config('hnsw.ef_search', :breadth, true),
-                       set_config('hnsw.iterative_scan', 'relaxed_order', true)
-            """),
-            {"breadth": str(min(max(2 * pool, 100), 1000))},
-        )
+    # Left to itself the planner scans and sorts, whenever its statistics are older than the vectors.
+    connection.execute(
+        text("""
+            SELECT set_config('enable_sort', :sort, true), set_config('hnsw.ef_search', :breadth, true),
+                   set_config('hnsw.iterative_scan', 'relaxed_order', true)
+        """),
+        {"sort": "off" if indexed else "on", "breadth": str(min(max(2 * pool, 100), 1000))},
+    )
     stored = (
         f"CAST(vector AS halfvec({width}))" if indexed else "vector"
     )  # the index answers only to its own cast
@@ -103,11 +105,10 @@ def _scan(
                 FROM {shelf.table} WHERE {_on_shelf(shelf, space_id)} ORDER BY distance LIMIT :pool
             ) AS near
             LEFT JOIN LATERAL ({owner} OFFSET 0) AS owner ON true
-            ORDER BY near.distance, near.id
         """),
         {"vector": str(vector.tolist()), "pool": pool},
     )
-    return [tuple(row) for row in rows]
+    return sorted(map(tuple, rows), key=lambda row: (-row[3], row[1]))
 
 
 def _on_shelf(shelf: Shelf, space_id: int) -> str:

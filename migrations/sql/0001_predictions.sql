@@ -164,16 +164,22 @@ SELECT p.graph, p.id AS prediction_id, p.head, p.relation, p.tail, p.direction, 
 FROM cekfa_private.active_predictions AS p
 WHERE CASE WHEN p.stale THEN NOT EXISTS (
           SELECT FROM cekfa_private.facts
-          WHERE facts.head_id = ANY (p.head_now || ARRAY(SELECT alias_id FROM cekfa_private.aliases WHERE phrase_id = p.head_now))
-            AND facts.tail_id = ANY (p.tail_now || ARRAY(SELECT alias_id FROM cekfa_private.aliases WHERE phrase_id = p.tail_now))
-            AND facts.relation_id + 0 = ANY (p.relation_now || ARRAY(SELECT alias_id FROM cekfa_private.aliases WHERE phrase_id = p.relation_now))
+          WHERE facts.head_id = ANY (ARRAY(
+                SELECT p.head_now UNION ALL SELECT alias_id FROM cekfa_private.aliases WHERE phrase_id = p.head_now))
+            AND facts.tail_id = ANY (ARRAY(
+                SELECT p.tail_now UNION ALL SELECT alias_id FROM cekfa_private.aliases WHERE phrase_id = p.tail_now))
+            AND facts.relation_id + 0 = ANY (ARRAY(
+                SELECT p.relation_now UNION ALL SELECT alias_id FROM cekfa_private.aliases WHERE phrase_id = p.relation_now))
       ) ELSE true END
   AND CASE WHEN EXISTS (SELECT FROM cekfa_private.verdicts WHERE verdict = 'rejected') THEN NOT EXISTS (
           SELECT FROM cekfa_private.verdicts
-          WHERE verdicts.graph_id + 0 = p.graph_id AND verdicts.verdict = 'rejected'
-            AND verdicts.head_key = ANY (p.head_key || ARRAY(SELECT alias_key FROM cekfa_private.aliases WHERE phrase_id = p.head_now))
-            AND verdicts.tail_key = ANY (p.tail_key || ARRAY(SELECT alias_key FROM cekfa_private.aliases WHERE phrase_id = p.tail_now))
-            AND verdicts.relation_key = ANY (p.relation_key || ARRAY(SELECT alias_key FROM cekfa_private.aliases WHERE phrase_id = p.relation_now))
+          WHERE verdicts.graph_id + 0 = p.graph_id AND verdicts.verdict <> 'accepted'
+            AND verdicts.head_key = ANY (ARRAY(
+                SELECT p.head_key UNION ALL SELECT alias_key FROM cekfa_private.aliases WHERE phrase_id = p.head_now))
+            AND verdicts.tail_key = ANY (ARRAY(
+                SELECT p.tail_key UNION ALL SELECT alias_key FROM cekfa_private.aliases WHERE phrase_id = p.tail_now))
+            AND verdicts.relation_key = ANY (ARRAY(
+                SELECT p.relation_key UNION ALL SELECT alias_key FROM cekfa_private.aliases WHERE phrase_id = p.relation_now))
       ) ELSE true END;
 
 COMMENT ON VIEW cekfa.predicted_facts IS 'The active model''s answers to the stored queries, except those that are now known or rejected, under any aliases.';
