@@ -100,7 +100,7 @@ def _next_step(status: Status) -> str:
     if status.behind and status.behind.facts_added:
         return "Run `cekfa train --update`, so that the model learns the new facts."
     if status.stale_predictions:
-        return "Answer the stale queries again with `cekfa complete`."
+        return f"Answer the stale queries again with `cekfa models use {status.model.model_id}`."
     if not status.predictions:
         return "Ask with `cekfa predict --head H --relation R`, or in bulk with `cekfa complete`."
     return 'Read the predictions: cekfa sql "SELECT * FROM cekfa.predicted_facts LIMIT 20"'
