@@ -48,7 +48,7 @@ class Clusters:
     def merge(
         self, phrase: str, other: str, *more: str, relations: bool = False, undo: bool = False
     ) -> list[Cluster]:
-        """Joins these phrases' clusters for good, or takes that back. Returns the clusters that they are in."""
+        """Joins these phrases' clusters for good, or takes that back. Returns the resulting clusters."""
         return self._correct("merge", [phrase, other, *more], relations, undo)
 
     def separate(
@@ -82,7 +82,7 @@ class Clusters:
                     sorted_groups[kind].append([known[kind][spelling].id for spelling in found])
             if not matched:
                 raise InputError(
-                    "None of these clusters' phrases is in the graph. Ingest the facts first, or check --graph."
+                    "The graph has none of these phrases. Ingest the facts first, or check --graph."
                 )
             imported: list[list[int]] = []
             for kind, ids in sorted_groups.items():

@@ -64,9 +64,7 @@ def show_clusters(
     if not found:
         notice("No phrases are merged. `cekfa canonicalize` looks for aliases.")
     elif len(shown) < len(found):
-        notice(
-            f"These are {len(shown)} of {len(found):,} clusters. Name a phrase, or use --relations or --limit."
-        )
+        notice(f"{len(shown)} of {len(found):,} clusters. Name a phrase, or use --relations or --limit.")
 
 
 @clusters.command()

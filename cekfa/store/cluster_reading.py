@@ -47,7 +47,7 @@ def read_assignment(connection: Connection, graph_id: int, kind: Kind) -> dict[i
         """),
         {"graph": graph_id, "kind": kind},
     )
-    return dict(rows.tuples().all())
+    return dict(iter(rows))
 
 
 def read_gold_labels(connection: Connection, graph_id: int) -> dict[int, set[str]]:

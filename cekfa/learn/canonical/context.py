@@ -1,6 +1,7 @@
 """What the facts say about whether two nouns are one thing."""
 
 from collections.abc import Sequence
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
@@ -10,6 +11,10 @@ from cekfa.learn.canonical.tokens import tokenize
 
 _SIMILAR_RELATIONS = 0.6
 _RELATIONS_COMPARED = 8
+_RELATION_WEIGHT = 0.5
+_TOPIC_NEIGHBOURS = 32
+_TOPIC_LEAD = 0.25
+_TOPIC_NOUNS = 500  # in a smaller graph, what is usual cannot be told from what is telling
 
 
 class Overlap(NamedTuple):
@@ -25,9 +30,16 @@ class Context:
     """The facts [facts, 3] around each noun. `vague` nouns, such as pronouns, are no evidence."""
 
     def __init__(
-        self, facts: np.ndarray, relation_texts: Sequence[str], relation_vectors: np.ndarray, vague: set[int]
+        self,
+        facts: np.ndarray,
+        noun_vectors: np.ndarray,
+        relation_texts: Sequence[str],
+        relation_vectors: np.ndarray,
+        vague: set[int],
     ) -> None:
+        self._nouns = noun_vectors
         self._vectors = relation_vectors
+        self._usual_topic = noun_vectors.mean(axis=0) + _RELATION_WEIGHT * relation_vectors.mean(axis=0)
         self._texts = relation_texts
         self._vague = vague
         # For each noun and neighbour, the relations between them: r from the noun, ~r towards it.
@@ -37,9 +49,6 @@ class Context:
                 self._around.setdefault(head, {}).setdefault(tail, []).append(relation)
                 self._around.setdefault(tail, {}).setdefault(head, []).append(~relation)
 
-    def degree(self, noun: int) -> int:
-        return len(self._around.get(noun, ()))
-
     def overlap(self, noun: int, other: int) -> Overlap:
         mine, theirs = self._around.get(noun, {}), self._around.get(other, {})
         shared = (mine.keys() & theirs.keys()) - self._vague
@@ -48,6 +57,22 @@ class Context:
     def relations_between(self, noun: int, other: int) -> list[str]:
         relations = self._around.get(noun, {}).get(other, ())
         return [self._texts[max(relation, ~relation)] for relation in relations]
+
+    def closest_in_topic(self, noun: int, others: Sequence[int]) -> int | None:
+        """Which of two nouns or more has facts about the same things as this one, if one clearly does."""
+        if len(self._nouns) < _TOPIC_NOUNS:
+            return None
+        closeness = np.stack([self._topic(other) for other in others]) @ self._topic(noun)
+        second, first = np.argsort(closeness)[-2:]
+        return others[first] if closeness[first] - closeness[second] >= _TOPIC_LEAD else None
+
+    def _topic(self, noun: int) -> np.ndarray:
+        """The direction in which its neighbours and relations differ from the graph's."""
+        around = dict(islice(self._around.get(noun, {}).items(), _TOPIC_NEIGHBOURS))
+        relations = [max(between[0], ~between[0]) for between in around.values()]
+        facts = self._nouns[list(around)] + _RELATION_WEIGHT * self._vectors[relations]
+        topic = (facts - self._usual_topic).sum(axis=0)
+        return topic / max(float(np.linalg.norm(topic)), 1e-12)
 
     def _are_alike(self, relations: list[int], others: list[int]) -> bool:
         return any(

@@ -69,22 +69,22 @@ FILLERS = (
         however today sometimes indeed thus therefore so and such actually currently recently originally
         eventually finally usually generally typically commonly mostly mainly primarily largely really simply
         officially successfully widely frequently normally probably certainly definitely clearly directly
-        quickly easily highly subsequently ultimately initially presently naturally truly basically essentially
-        especially particularly conveniently ideally regularly heavily closely
+        quickly easily highly subsequently ultimately initially presently naturally truly basically
+        essentially especially particularly conveniently ideally regularly heavily closely
     """)
 )
 NAMING = _words("called named")
 IRREGULAR_VERBS = _classes("""
-    bear born borne, beat beaten, begin began begun, break broke broken, bring brought, build built, buy bought,
-    catch caught, choose chose chosen, come came, deal dealt, die died dies dying, draw drew drawn,
-    drive drove driven, eat ate eaten, fall fell fallen, feed fed, fight fought, find found, fly flew flown,
-    forbid forbade forbidden, forget forgot forgotten, give gave given, go went gone goes going, grow grew grown,
-    hear heard, hide hid hidden, hold held, keep kept, know knew known, lead led, leave left, lend lent,
-    lose lost, make made, mean meant, meet met, pay paid, ride rode ridden, rise rose risen, run ran, say said,
-    see saw seen, seek sought, sell sold, send sent, shoot shot, show shown, sing sang sung, sit sat,
-    speak spoke spoken, spend spent, stand stood, steal stole stolen, strike struck, take took taken,
-    teach taught, tell told, think thought, throw threw thrown, use used using, wear wore worn, win won,
-    write wrote written
+    bear born borne, beat beaten, begin began begun, break broke broken, bring brought, build built,
+    buy bought, catch caught, choose chose chosen, come came, deal dealt, die died dies dying,
+    draw drew drawn, drive drove driven, eat ate eaten, fall fell fallen, feed fed, fight fought, find found,
+    fly flew flown, forbid forbade forbidden, forget forgot forgotten, give gave given,
+    go went gone goes going, grow grew grown, hear heard, hide hid hidden, hold held, keep kept,
+    know knew known, lead led, leave left, lend lent, lose lost, make made, mean meant, meet met, pay paid,
+    ride rode ridden, rise rose risen, run ran, say said, see saw seen, seek sought, sell sold, send sent,
+    shoot shot, show shown, sing sang sung, sit sat, speak spoke spoken, spend spent, stand stood,
+    steal stole stolen, strike struck, take took taken, teach taught, tell told, think thought,
+    throw threw thrown, use used using, wear wore worn, win won, write wrote written
 """)
 SYNONYMS = _classes("""
     acquire buy purchase, locate situate, establish founded, begin start commence, live reside, marry wed,
@@ -93,9 +93,9 @@ SYNONYMS = _classes("""
 """)
 # These change what is claimed: "wants to buy" is not "bought", nor is a vice president a president.
 QUALIFIERS = _classes("""
-    try attempt, want wish hope, plan intend, fail refuse decline, stop cease quit, deny, claim pretend, threaten,
-    almost nearly, allegedly reportedly supposedly, former formerly previously ex, vice deputy assistant,
-    co, anti, step, half, only, off, out
+    try attempt, want wish hope, plan intend, fail refuse decline, stop cease quit, deny, claim pretend,
+    threaten, almost nearly, allegedly reportedly supposedly, former formerly previously ex,
+    vice deputy assistant, co, anti, step, half, only, off, out
 """)
 # Each line lists words that exclude one another, with a slash between words that do not.
 OPPOSITES = """
@@ -143,7 +143,7 @@ TITLES = _words("""
     mr dr doctor prof professor sir president senator sen governor gov mayor rep congressman judge justice gen
     general captain capt col colonel rev reverend coach chancellor secretary prime minister ceo
 """)
-LEGAL_FORMS = _words("inc incorporated corp corporation ltd limited llc plc gmbh ag co company")
+LEGAL_FORMS = _words("inc incorporated corp corporation ltd limited llc plc gmbh ag co company com")
 # Words that say what kind of thing a name is, and that its short form often leaves out.
 DESIGNATORS = _words("""
     group holding international system technology motor software computer network entertainment industry
@@ -151,8 +151,8 @@ DESIGNATORS = _words("""
     university college magazine newspaper language programming
 """)
 PLACE_DESIGNATORS = _words("""
-    city town village republic kingdom commonwealth state province river lake mount mt mountain island sea ocean
-    desert
+    city town village republic kingdom commonwealth state province river lake mount mt mountain island sea
+    ocean desert
 """)
 # A name with one of these is another thing than the name without it.
 DISTINCTIONS = _words("""
@@ -163,9 +163,10 @@ NICKNAMES = _classes("""
     william bill billy will, robert bob bobby rob, richard dick rick rich, james jim jimmy, john jack johnny,
     joseph joe, michael mike, thomas tom tommy, anthony tony, edward ed eddie ted, charles charlie chuck,
     stephen steven steve, david dave, andrew andy, lawrence larry, henry hank, nicholas nick, gerald jerry,
-    elizabeth liz beth betty, margaret maggie peggy, katherine kate katie kathy, christopher chris, daniel dan,
-    benjamin ben, samuel sam, timothy tim, matthew matt, jeffrey jeff, ronald ron, donald don, kenneth ken,
-    albert al, gregory greg, douglas doug, philip phil, peter pete, frederick fred, abraham abe, walter walt
+    elizabeth liz beth betty, margaret maggie peggy, katherine kate katie kathy, christopher chris,
+    daniel dan, benjamin ben, samuel sam, timothy tim, matthew matt, jeffrey jeff, ronald ron, donald don,
+    kenneth ken, albert al, gregory greg, douglas doug, philip phil, peter pete, frederick fred, abraham abe,
+    walter walt
 """)
 ALIAS_RELATIONS = _words("""
     aka alias short-for abbreviated abbreviated-as abbreviated-to abbreviation-of abbreviation-for acronym-of

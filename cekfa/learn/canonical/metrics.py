@@ -48,7 +48,7 @@ def score_clusters(
 
 
 def _purity(groups: Collection[Sequence[_Labels]]) -> tuple[float, float]:
-    """The share of groups whose members all share a label, and of members that have their group's commonest."""
+    """The share of groups that agree on a label, and of members that have their group's commonest."""
     largest = [max(Counter(label for labels in group for label in labels).values()) for group in groups]
     pure = sum(size == len(group) for size, group in zip(largest, groups, strict=True))
     return pure / len(groups), sum(largest) / sum(map(len, groups))

@@ -3,7 +3,6 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import combinations, takewhile
-from os.path import commonprefix
 from typing import NamedTuple
 
 from cekfa.core.phrases import is_pronoun
@@ -27,6 +26,10 @@ class Name(NamedTuple):
     @property
     def untitled(self) -> tuple[str, ...]:
         return self.stems[self.titles :]
+
+    @property
+    def fullness(self) -> tuple[int, int, int]:
+        return len(self.untitled), self.titles, sum(map(len, self.words))
 
 
 def read_name(text: str) -> Name:
@@ -97,31 +100,3 @@ def _acronyms(words: Sequence[str]) -> Iterator[str]:
         yield "".join(word[0] for word in words if word != "'s")
         if len(main) > 3 and main[-1] in english.LEGAL_FORMS:
             yield "".join(word[0] for word in main[:-1])
-
-
-def split_words(short: Name, full: Name) -> tuple[list[str], list[str], list[str]]:
-    """The stems that `full` has before, among and after those of `short`, titles aside."""
-    before: list[str] = []
-    among: list[str] = []
-    after: list[str] = []
-    stems, matched = short.untitled, 0
-    for stem in full.untitled:
-        if matched < len(stems) and stem == stems[matched]:
-            matched += 1
-        else:
-            (before if matched == 0 else among if matched < len(stems) else after).append(stem)
-    return before, among, after
-
-
-def are_given_names(word: str, other: str) -> bool:
-    """Whether one could be the other's initial or familiar form."""
-    if min(len(word), len(other)) == 1:
-        return word[0] == other[0]
-    return english.NICKNAMES.get(word, word) == english.NICKNAMES.get(other, other)
-
-
-def are_spellings(word: str, other: str) -> bool:
-    """Whether they differ in one letter inside a long word, as "colour" and "color" do."""
-    short, long = sorted((word, other), key=len)
-    start, end = len(commonprefix([word, other])), len(commonprefix([word[::-1], other[::-1]]))
-    return len(long) >= 6 and start >= 3 and end >= 1 and min(start + end, len(short)) >= len(long) - 1

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-_LEAF = 384
-_TREES = 5
+_LEAF = 256
+_TREES = 4
 
 
 def unit_rows(vectors: np.ndarray) -> np.ndarray:

@@ -4,23 +4,27 @@ A name joins at most one fuller name, and none if two have a like claim to it. S
 its fullest name, and no short name can tie two things together.
 """
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
 from cekfa.core.clusters import Link
 from cekfa.core.settling import Forest
 from cekfa.learn.canonical import aliases
-from cekfa.learn.canonical.aliases import Pair
 from cekfa.learn.canonical.context import Context, states_alias
 from cekfa.learn.canonical.names import Name, fuller_names, read_name, spelled_out
 from cekfa.learn.canonical.nearby import near_pairs, unit_rows
+from cekfa.learn.canonical.pairs import Pair
+from cekfa.learn.canonical.shortenings import is_rival, judge_shortening
 from cekfa.learn.canonical.sorts import Embed, Sort, guess_sorts
 
 Judge = Callable[[Pair], str | None]
+Candidates = dict[int, list[tuple[int, Judge]]]
 
 _VARIANT_FLOOR = 0.7
+_MAX_RIVALS = 20
 _LEAD = 2  # a fuller name needs over this many times the support of any rival
 
 
@@ -47,11 +51,13 @@ def link_nouns(
     names = [read[phrase] for phrase in leaders]
     facts = np.column_stack([places[facts[:, 0]], facts[:, 1], places[facts[:, 2]]])
     vague = {place for place, name in enumerate(names) if name.is_vague}
-    context = Context(facts, relation_texts, unit_rows(relation_vectors), vague)
-    stating = np.array([states_alias(text) for text in relation_texts], bool)
     vectors = vectors[leaders]
+    context = Context(facts, vectors, relation_texts, unit_rows(relation_vectors), vague)
+    stating = np.array([states_alias(text) for text in relation_texts], bool)
     candidates = _gather_candidates(names, vectors, facts[stating[facts[:, 1]]])
-    attached = _attach(names, vectors, [sorts[phrase] for phrase in leaders], context, candidates)
+    holders = Counter(stem for name in names for stem in set(name.stems))
+    evidence = _Evidence(names, vectors, [sorts[phrase] for phrase in leaders], context, holders)
+    attached = _attach(evidence, candidates)
     return spellings + [
         link._replace(phrase=int(leaders[link.phrase]), other=int(leaders[link.other])) for link in attached
     ]
@@ -76,13 +82,11 @@ def _link_spellings(
             alike.append(phrase)
 
 
-def _gather_candidates(
-    names: Sequence[Name], vectors: np.ndarray, stated: np.ndarray
-) -> dict[int, list[tuple[int, Judge]]]:
+def _gather_candidates(names: Sequence[Name], vectors: np.ndarray, stated: np.ndarray) -> Candidates:
     """For each name, those that it might stand for, each with the rule to decide."""
-    candidates: dict[int, list[tuple[int, Judge]]] = defaultdict(list)
+    candidates: Candidates = defaultdict(list)
     for found, judge in (
-        (fuller_names(names), aliases.judge_shortening),
+        (fuller_names(names), judge_shortening),
         (spelled_out(names), aliases.judge_acronym),
     ):
         for short, fulls in found.items():
@@ -96,49 +100,61 @@ def _gather_candidates(
     return candidates
 
 
-def _attach(
-    names: Sequence[Name],
-    vectors: np.ndarray,
-    sorts: Sequence[Sort],
-    context: Context,
-    candidates: dict[int, list[tuple[int, Judge]]],
-) -> list[Link]:
+@dataclass(frozen=True)
+class _Evidence:
+    """All that is known of the graph's names."""
+
+    names: Sequence[Name]
+    vectors: np.ndarray
+    sorts: Sequence[Sort]
+    context: Context
+    holders: Counter[str]  # how many names hold each stem
+
+    def pair(self, short: int, full: int) -> Pair:
+        return Pair(
+            self.names[short],
+            self.names[full],
+            self.sorts[short],
+            self.sorts[full],
+            similarity=float(self.vectors[short] @ self.vectors[full]),
+            overlap=self.context.overlap(short, full),
+            relations=self.context.relations_between(short, full),
+            holders=min(self.holders[stem] for stem in self.names[short].untitled),
+        )
+
+
+def _attach(evidence: _Evidence, candidates: Candidates) -> list[Link]:
     """Longer names go first, so that forms of one name are no rivals for a shorter one."""
+    names = evidence.names
     forest = Forest()
-    for short in sorted(
-        candidates,
-        key=lambda place: (
-            -len(names[place].untitled),
-            -names[place].titles,
-            -len("".join(names[place].words)),
-        ),
-    ):
+    for short in sorted(candidates, key=lambda place: names[place].fullness, reverse=True):
         support: dict[int, float] = defaultdict(float)
-        best: dict[int, Link] = {}
+        links: dict[int, list[Link]] = defaultdict(list)
         for full, judge in candidates[short]:
-            if names[short].is_vague or names[full].is_vague or forest.root(full) == forest.root(short):
+            cluster = forest.root(full)
+            if names[short].is_vague or names[full].is_vague or cluster == forest.root(short):
                 continue
-            pair = Pair(
-                names[short],
-                names[full],
-                sorts[short],
-                sorts[full],
-                float(vectors[short] @ vectors[full]),
-                context.overlap(short, full),
-                context.relations_between(short, full),
-            )
-            reason = None if pair.is_ruled_out else judge(pair)
-            if reason or (judge is aliases.judge_shortening and aliases.is_rival(pair)):
-                support[forest.root(full)] += pair.support if reason else pair.overlap.support
-            if reason:
-                link = _explain(short, full, reason, pair)
-                best[forest.root(full)] = max(
-                    best.get(forest.root(full), link), link, key=lambda link: link.strength
-                )
-        winner, *rivals = sorted(support, key=support.__getitem__, reverse=True) or [-1]
-        if winner in best and (not rivals or support[winner] > _LEAD * support[rivals[0]]):
-            forest.join(best[winner])
+            pair = evidence.pair(short, full)
+            if reason := None if pair.is_ruled_out else judge(pair):
+                links[cluster].append(_explain(short, full, reason, pair))
+            if reason or (judge is judge_shortening and is_rival(pair)):
+                support[cluster] += pair.support
+        winner = _choose(short, support, evidence.context) if links else None
+        if winner is not None and winner in links:
+            forest.join(max(links[winner], key=lambda link: link.strength))
     return forest.links
+
+
+def _choose(short: int, support: dict[int, float], context: Context) -> int | None:
+    """Of the clusters that claim a name, the only one, or the one that the facts clearly favour."""
+    first, *rivals = sorted(support, key=support.__getitem__, reverse=True)
+    if not rivals or support[first] > _LEAD * support[rivals[0]]:
+        return first
+    return (
+        None
+        if support[first] or len(rivals) > _MAX_RIVALS
+        else context.closest_in_topic(short, [first, *rivals])
+    )
 
 
 def _explain(short: int, full: int, reason: str, pair: Pair) -> Link:

@@ -9,7 +9,7 @@ from cekfa.learn.canonical.english import BE, BECOME, HAVE, IRREGULAR_VERBS, PRE
 from cekfa.learn.canonical.tokens import MAX_WORDS, hard_marks, is_mark, singular, tokenize
 
 # After these, the tail plays much the same part: "grows in", "grows on", "is a crop of".
-_LOOSE_FRAMES = frozenset({"in", "on", "of", "for", "in of", "on of"})
+_LOOSE_FRAMES = frozenset({"in", "on", "of", "for"})
 _FUNCTION_WORDS = BE | BECOME | HAVE | frozenset(PREPOSITIONS)
 _INFLECTION = re.compile(r"(?<=\w{3})((?<!e)ed|ing)$")
 _AGENT = re.compile(r"(?<=\w{3})(er|or)$")
@@ -24,6 +24,7 @@ class Predicate(NamedTuple):
     stems: tuple[str, ...]
     alternatives: tuple[str, ...]  # as they are spelled, for "larger" and "large" have one stem
     is_nominal: bool  # "is a play by", as against "is played by"
+    voice: str = ""  # "teaches at" is active and "is taught at" passive, but "taught at" may be either
 
     @property
     def family(self) -> tuple[str, ...]:
@@ -33,6 +34,8 @@ class Predicate(NamedTuple):
     def contrasts(self) -> dict[str, frozenset[str]]:
         """The sides that it takes in each contrast. Phrases that take different sides never mean the same."""
         sides = [(f"like {english.ALTERNATIVES[word]}", word) for word in self.alternatives]
+        if self.voice:
+            sides.append((f"voice of {self.stems[-1]}", self.voice))
         for stem in self.stems:
             sides += [(stem, ""), *_OPPOSITES.get(stem, ())]
             sides += [
@@ -103,13 +106,23 @@ def read_predicate(text: str) -> Predicate:
     is_doer = _is_agent(content[-1]) and (has_article or words[-1] == "of" or (frame == "by" != words[-1]))
     if is_doer:
         stems[-1] = _doer_stem(content[-1])
+    is_nominal = has_article and frame not in ("object", "of", "has") and not is_doer
     return Predicate(
         frame,
         (*marks, *sorted(qualifiers)),
         tuple(stems),
         tuple(word for word in content if word in english.ALTERNATIVES),
-        is_nominal=has_article and frame not in ("object", "of", "has") and not is_doer,
+        is_nominal,
+        voice="noun" if is_nominal else "active" if is_doer and frame != "by" else _voice(opening, content),
     )
+
+
+def _voice(opening: list[str], content: list[str]) -> str:
+    if len(content) > 1:
+        return ""
+    if BE.isdisjoint(opening):
+        return "active" if content[0].endswith("s") and HAVE.isdisjoint(opening) else ""
+    return "active" if content[0].endswith("ing") else "passive" if _is_participle(content[0]) else ""
 
 
 def _frame(words: list[str], content: list[str]) -> str:

@@ -78,21 +78,20 @@ def _gather_wordings(texts: Sequence[str], facts: np.ndarray) -> list[_Wording]:
     pairs: list[Pairs] = [set() for _ in texts]
     for head, relation, tail in facts.tolist():
         pairs[relation].add((head, tail))
-    wordings: dict[Predicate, _Wording] = {}
-    apart: list[_Wording] = []
+    wordings: dict[Predicate, list[_Wording]] = defaultdict(list)
     for phrase in sorted(range(len(texts)), key=lambda phrase: -len(pairs[phrase])):
-        alone = _Wording(
-            read_predicate(texts[phrase]), [phrase], pairs[phrase], len(pairs[phrase]) >= _ATTESTED
-        )
-        wording = wordings.setdefault(alone.predicate, alone)
-        if wording is alone:
-            continue
-        if _are_inverse(wording.pairs, alone.pairs):
-            apart.append(alone)
+        predicate = read_predicate(texts[phrase])
+        alike = wordings[predicate._replace(voice="")]
+        for wording in alike:
+            voices = {wording.predicate.voice, predicate.voice} - {""}
+            if len(voices) < 2 and not _are_inverse(wording.pairs, pairs[phrase]):
+                wording.predicate = predicate if predicate.voice else wording.predicate
+                wording.phrases.append(phrase)
+                wording.pairs |= pairs[phrase]
+                break
         else:
-            wording.phrases.append(phrase)
-            wording.pairs |= alone.pairs
-    return [*wordings.values(), *apart]
+            alike.append(_Wording(predicate, [phrase], pairs[phrase], len(pairs[phrase]) >= _ATTESTED))
+    return [wording for alike in wordings.values() for wording in alike]
 
 
 def _link_family(family: list[_Wording], vectors: np.ndarray, crowding: np.ndarray) -> Iterator[Link]:
