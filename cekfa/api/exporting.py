@@ -12,8 +12,8 @@ from cekfa.core.files import replacing
 from cekfa.core.status import Exported
 from cekfa.store import graphs, reading
 
-_FORMAT_OF_SUFFIX = {".csv": "csv", ".jsonl": "jsonl", ".ndjson": "jsonl", ".json": "jsonl", ".nt": "nt"}
-_OTHER_SUFFIXES = (".gz", ".zip", ".xls", ".xlsx", ".parquet")
+_FORMAT_OF_SUFFIX = {".csv": "csv", ".jsonl": "jsonl", ".ndjson": "jsonl", ".nt": "nt"}
+_OTHER_SUFFIXES = (".json", ".gz", ".zip", ".xls", ".xlsx", ".parquet")
 
 
 def format_of(path: Path) -> str:
@@ -51,6 +51,6 @@ class Exporting(GraphBase):
             self._database.read() as connection,
         ):
             graphs.require_graph(connection, self.name)
-            rows = reading.stream_export(connection, self.name, what, min_confidence)
-            count = exporters.write(format, reading.EXPORTED_COLUMNS[what], rows, stream)
+            with reading.stream_export(connection, self.name, what, min_confidence) as rows:
+                count = exporters.write(format, reading.EXPORTED_COLUMNS[what], rows, stream)
         return Exported(count, format, str(path) if path else None)

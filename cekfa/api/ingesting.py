@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, Any
 from sqlalchemy import Connection
 
 from cekfa.api.base import GraphBase
+from cekfa.api.exporting import format_of
 from cekfa.core.errors import InputError, UsageError
 from cekfa.core.facts import Ingest, IngestSummary, RejectedRow, Undone
 from cekfa.core.files import replacing
@@ -73,7 +74,6 @@ class Ingesting(GraphBase):
         A bad row is rejected and the rest load, unless `strict`. `rejected` names a file for every row that
         was not loaded. `dry_run` gives the same counts and changes nothing.
         """
-        from cekfa.api.exporting import format_of
         from cekfa.api.screening import Screen
         from cekfa.formats import exporters
 
@@ -147,7 +147,7 @@ class Ingesting(GraphBase):
                 return _summarize(None, screen, merged, dry_run=dry_run)
             summary = _summarize(ingest_id, screen, merged, dry_run=False)
             ingests.finish_ingest(connection, ingest_id, summary)
-            refresh_statistics(connection, merged.rows)
+            refresh_statistics(connection, graph.id, merged.rows)
             if has_clusters:
                 ingests.store_clusters(connection, graph.id, ingest_id, clusters)
             return summary
@@ -185,9 +185,10 @@ def _check(inputs: Sequence[Input], min_confidence: float | None, rejected: StrP
         raise UsageError("Standard input can be read only once. Give `-` once.")
     if min_confidence is not None and not math.isfinite(min_confidence):
         raise UsageError("--min-confidence must be a finite number.")
-    if rejected and Path(rejected).exists():
+    if rejected:
+        format_of(Path(rejected))
         target = Path(rejected).resolve()
-        if any(Path(path).resolve() in (target, target.parent) for path in paths):
+        if target.exists() and any(Path(path).resolve() in (target, target.parent) for path in paths):
             raise UsageError(f"--rejected {rejected} would overwrite an input. Choose another name.")
 
 

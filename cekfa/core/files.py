@@ -1,5 +1,6 @@
 """Writing a user's file so that nobody ever finds it half written."""
 
+import os
 import secrets
 import shutil
 from collections.abc import Iterator
@@ -18,6 +19,8 @@ def draft_of(path: Path) -> Iterator[Path]:
     if path.exists() and not path.is_file():
         yield path
         return
+    if path.exists() and not os.access(path, os.W_OK):
+        raise InputError(f"Cannot write {path}: it is read-only. Choose another name.")
     target = path.resolve()
     draft = target.with_name(f".cekfa-{secrets.token_hex(8)}.partial")
     try:

@@ -1,7 +1,7 @@
 """The record of a graph's ingests, with the clusters that benchmarks brought."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from sqlalchemy import Connection, insert, select, text, update
 
@@ -38,7 +38,7 @@ def list_ingests(connection: Connection, graph_id: int) -> list[Ingest]:
         """),
         {"graph": graph_id},
     )
-    return [Ingest(**row._asdict() | {"files": tuple(row.files)}) for row in rows]
+    return [replace(Ingest(*row), files=tuple(row.files)) for row in rows]
 
 
 def latest_clusters(connection: Connection, graph_id: int) -> tuple[int, BenchmarkClusters] | None:

@@ -1,9 +1,9 @@
 """Reading facts, sources and counts."""
 
-from collections.abc import Iterator, Sequence
 from dataclasses import fields
+from typing import Any
 
-from sqlalchemy import Connection, text
+from sqlalchemy import Connection, CursorResult, text
 
 from cekfa.core.facts import Fact, Source
 from cekfa.core.status import Counts, GraphSummary
@@ -60,7 +60,7 @@ def sources_of(connection: Connection, graph_name: str, fact_ids: list[int], lim
 
 def stream_export(
     connection: Connection, graph_name: str, what: str, min_confidence: float | None
-) -> Iterator[Sequence[object]]:
+) -> CursorResult[Any]:
     """Rows of `EXPORTED_COLUMNS[what]`, in constant memory."""
     confident = "" if min_confidence is None else "AND confidence >= :confidence"
     selection = {
@@ -68,7 +68,7 @@ def stream_export(
         "predictions": f"cekfa.predicted_facts WHERE graph = :graph {confident} ORDER BY query_id, rank",
     }
     connection.execute(text("SET LOCAL cursor_tuple_fraction = 1"))
-    yield from connection.execute(
+    return connection.execute(
         text(f"SELECT {', '.join(EXPORTED_COLUMNS[what])} FROM {selection[what]}"),
         {"graph": graph_name, "confidence": min_confidence},
         execution_options={"yield_per": _STREAMED_ROWS},

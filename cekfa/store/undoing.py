@@ -40,7 +40,7 @@ def undo_ingest(connection: Connection, graph_id: int, ingest_id: int) -> Undone
     upkeep.forget_what_is_gone(connection, graph_id)
     if had_clusters:
         refresh_gold(connection, graph_id)
-    upkeep.refresh_statistics(connection, facts)
+    upkeep.refresh_statistics(connection, graph_id, facts)
     return Undone(ingest_id, facts, sources, phrases)
 
 

@@ -10,7 +10,7 @@ from sqlalchemy import Connection, text
 from cekfa.store import clusters, predictions
 
 _CHUNK = 50_000
-_BULK_TABLES = ("phrases", "facts", "sources", "held_out")
+_FEW_ROWS = 1000
 
 
 def chunks_of_ids(
@@ -18,7 +18,7 @@ def chunks_of_ids(
 ) -> Iterator[list[int]]:
     """A query's ids, a bounded number at a time. It does not see what the caller changes meanwhile."""
     result = connection.execute(text(query), parameters, execution_options={"yield_per": _CHUNK})
-    for chunk in result.scalars().partitions():
+    for chunk in result.scalars().partitions(_CHUNK):
         yield list(chunk)
 
 
@@ -90,9 +90,18 @@ def forget_what_is_gone(connection: Connection, graph_id: int) -> None:
     predictions.forget_phrases(connection, graph_id)
 
 
-def refresh_statistics(connection: Connection, changed_rows: int) -> None:
-    """Analyzes the bulk tables after a large change, so that the next query does not wait for autovacuum."""
-    counted = connection.execute(text("SELECT reltuples FROM pg_class WHERE oid = 'facts'::regclass"))
-    if changed_rows > counted.scalar_one() / 10:
+def refresh_statistics(connection: Connection, graph_id: int, changed_rows: int) -> None:
+    """Analyzes the bulk tables after a large change, so that the next query does not wait for autovacuum.
+
+    A change that is large only for its graph counts too: a graph that the statistics miss seems to be empty.
+    """
+    in_database, in_graph = connection.execute(
+        text("""
+            SELECT reltuples, (SELECT coalesce(sum(added), 0) FROM ingests WHERE graph_id = :graph)
+            FROM pg_class WHERE oid = 'facts'::regclass
+        """),
+        {"graph": graph_id},
+    ).one()
+    if changed_rows > min(in_database / 10, max(in_graph / 10, _FEW_ROWS)):
         connection.execute(text("SET LOCAL default_statistics_target TO DEFAULT"))
-        connection.execute(text(f"ANALYZE (SKIP_LOCKED) graphs, ingests, files, {', '.join(_BULK_TABLES)}"))
+        connection.execute(text("ANALYZE (SKIP_LOCKED) graphs, files, phrases, facts, sources, held_out"))
