@@ -49,7 +49,7 @@ class Completing(Training):
         from cekfa.api.queue import Queue
         from cekfa.learn.proposals import propose_queries
 
-        serving = self._serving(lambda model: device)
+        serving = self._serving(device)
         served = serving.current()
         started = time.monotonic()
         if asked is None:

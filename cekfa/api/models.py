@@ -1,7 +1,6 @@
 """A graph's stored models, and the switch from one to another."""
 
 import os
-from collections.abc import Callable
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -29,10 +28,10 @@ class Managing(Embedding):
     def _cache(self) -> Cache:
         return Cache(self._home_path / "cache")
 
-    def _serving(self, device: Callable[["Model"], str | None], model_id: int | None = None) -> "Serving":
+    def _serving(self, device: str | None, model_id: int | None = None) -> "Serving":
         from cekfa.api.serving import Serving
 
-        return Serving(self._snapshots(), self._cache, self._embedder, device=device, model_id=model_id)
+        return Serving(self._snapshots(device), self._cache, self._embedder, device, model_id)
 
     def _load_model(self) -> tuple[StoredModel, "Model"]:
         """The active one."""
@@ -56,7 +55,7 @@ class Managing(Embedding):
         """Answers the stored queries with this model first, so that `predicted_facts` is never empty."""
         from cekfa.api.queue import Queue
 
-        serving = self._serving(lambda model: device, model_id)
+        serving = self._serving(device, model_id)
         serving.current()  # a model that cannot be loaded is never activated
         queue = Queue(self._database, serving, self._progress)
         description = "Answering the stored queries again"

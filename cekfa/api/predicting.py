@@ -50,8 +50,7 @@ class Predicting(Training):
 
     @cached_property
     def _predictions(self) -> "Serving":
-        # Starting a GPU takes longer than a CPU takes over one query, unless a language model must read it.
-        return self._serving(lambda model: None if model.settings.reranker == "cross-encoder" else "cpu")
+        return self._serving("cpu")  # starting a GPU takes longer than a CPU takes over one query
 
     def _save(self, connection: Connection, served: "Served", query: Query, answer: Answer, top: int) -> bool:
         """False if another model has become active, whose answer is the one to store."""

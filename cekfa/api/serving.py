@@ -108,8 +108,7 @@ class Serving:
         snapshots: Snapshots,
         cache: Cache,
         embedder: Callable[[str | None], Embedder],
-        *,
-        device: Callable[[Model], str | None],
+        device: str | None,
         model_id: int | None = None,
     ) -> None:
         self._snapshots = snapshots
@@ -156,8 +155,8 @@ class Serving:
         searchable = self._snapshots.embed_new(model.settings)
         graph, version, snapshot = self._snapshot(model, previous.snapshot if previous else None)
         check_has_facts(snapshot)
-        device = self._device(model)
-        predictor = Predictor(model, snapshot, embedder=self._embedder(device), device=choose_device(device))
+        device = choose_device(self._device)
+        predictor = Predictor(model, snapshot, embedder=self._embedder(self._device), device=device)
         return Served(graph, version, stored, model, snapshot, predictor, searchable)
 
     def _snapshot(self, model: Model, earlier: Snapshot | None) -> tuple[GraphRow, str, Snapshot]:

@@ -127,8 +127,7 @@ class Training(Clustering, Evaluating):
         return training.update(start, snapshot, **tools)
 
     def _training_snapshot(self, settings: Settings, device: str | None) -> "Snapshot":
-        self._snapshots(device).embed_new(settings)  # on the chosen device, before clustering asks for it
-        self._canonicalize_new()
+        self._canonicalize_new(device)
         snapshot = self._snapshot(settings, device=device)
         check_has_facts(snapshot)
         return snapshot

@@ -157,7 +157,8 @@ FROM cekfa_private.predictions AS p
 JOIN cekfa_private.graphs ON graphs.active_model_id = p.model_id;
 
 -- Known and rejected facts are hidden as the view is read, so a prediction returns when an ingest is undone or
--- a verdict cleared. Each CASE spares the look-up for rows that cannot need it.
+-- a verdict cleared. Both match under the nouns' aliases, but only a rejection under the relation's. Each CASE
+-- spares the look-up for rows that cannot need it.
 CREATE VIEW cekfa.predicted_facts AS
 SELECT p.graph, p.id AS prediction_id, p.head, p.relation, p.tail, p.direction, p.rank, p.score, p.confidence,
        p.new_link, p.model_id, p.stale, p.predicted_at, p.query_id
@@ -168,8 +169,7 @@ WHERE CASE WHEN p.stale THEN NOT EXISTS (
                 SELECT p.head_now UNION ALL SELECT alias_id FROM cekfa_private.aliases WHERE phrase_id = p.head_now))
             AND facts.tail_id = ANY (ARRAY(
                 SELECT p.tail_now UNION ALL SELECT alias_id FROM cekfa_private.aliases WHERE phrase_id = p.tail_now))
-            AND facts.relation_id + 0 = ANY (ARRAY(
-                SELECT p.relation_now UNION ALL SELECT alias_id FROM cekfa_private.aliases WHERE phrase_id = p.relation_now))
+            AND facts.relation_id = p.relation_now
       ) ELSE true END
   AND CASE WHEN EXISTS (SELECT FROM cekfa_private.verdicts WHERE verdict = 'rejected') THEN NOT EXISTS (
           SELECT FROM cekfa_private.verdicts
@@ -182,7 +182,7 @@ WHERE CASE WHEN p.stale THEN NOT EXISTS (
                 SELECT p.relation_key UNION ALL SELECT alias_key FROM cekfa_private.aliases WHERE phrase_id = p.relation_now))
       ) ELSE true END;
 
-COMMENT ON VIEW cekfa.predicted_facts IS 'The active model''s answers to the stored queries, except those that are now known or rejected, under any aliases.';
+COMMENT ON VIEW cekfa.predicted_facts IS 'The active model''s answers to the stored queries, except those that are now known or rejected.';
 COMMENT ON COLUMN cekfa.predicted_facts.graph IS 'The name of the graph.';
 COMMENT ON COLUMN cekfa.predicted_facts.prediction_id IS 'Identifies the prediction in cekfa.evidence. It changes when the query is answered again.';
 COMMENT ON COLUMN cekfa.predicted_facts.head IS 'The subject.';

@@ -29,6 +29,21 @@ def test_a_fact_that_becomes_known_leaves_with_its_evidence_until_the_undo(train
     assert shown() == before
 
 
+def test_a_fact_is_known_under_a_nouns_alias_but_not_under_another_wording(trained, shown):
+    trained.clusters.merge("bill gates", "william henry gates iii")
+    trained.clusters.merge("is the founder of", "wrote", relations=True)
+    first, second, *_ = trained.predict(**FOUNDER).predictions
+    before = shown()
+
+    trained.ingest(
+        [("william henry gates iii", first.relation, first.tail), (second.head, "wrote", second.tail)]
+    )
+
+    assert before - shown() == {(first.head, first.tail, "tail")}
+    again = {found.tail for found in trained.predict(**FOUNDER).predictions}
+    assert (first.tail in again, second.tail in again) == (False, True)
+
+
 def test_a_prediction_for_an_unseen_phrase_leaves_when_its_fact_arrives(trained, shown):
     best = trained.predict(head="Grace Hopper", relation="came from").predictions[0]
 
