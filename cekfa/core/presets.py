@@ -70,7 +70,9 @@ _AT_LEAST = {
 _SHARES = frozenset({"dropout", "table_dropout", "warmup"})
 
 
-def load_settings(*, preset: str | None = None, config: Path | Values | None = None, **options: object) -> Settings:
+def load_settings(
+    *, preset: str | None = None, config: Path | Values | None = None, **options: object
+) -> Settings:
     """The preset, then the TOML file or mapping, then the options (scorer, reranker, seed) that are given."""
     from_file = config if isinstance(config, Mapping) else _read_toml(config) if config else {}
     given = {name: value for name, value in {"preset": preset, **options}.items() if value is not None}

@@ -4,7 +4,8 @@ import dataclasses
 import math
 from collections.abc import Mapping
 from datetime import date, time
-from typing import Any
+from types import UnionType
+from typing import Any, get_args, get_origin
 
 
 def to_json(value: object) -> Any:
@@ -14,10 +15,7 @@ def to_json(value: object) -> Any:
     if isinstance(value, float):
         return value if math.isfinite(value) else None
     if dataclasses.is_dataclass(value):
-        return {
-            field.name.replace("hits_at_", "hits@"): to_json(getattr(value, field.name))
-            for field in dataclasses.fields(value)
-        }
+        return {_key(field): to_json(getattr(value, field.name)) for field in dataclasses.fields(value)}
     if isinstance(value, Mapping):
         return {str(key): to_json(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
@@ -25,3 +23,23 @@ def to_json(value: object) -> Any:
     if isinstance(value, date | time):
         return value.isoformat()
     return str(value)
+
+
+def from_json(kind: Any, value: Any) -> Any:
+    """Undoes `to_json` for a record made of records, mappings, tuples, scalars and None."""
+    if value is None:
+        return None
+    if get_origin(kind) is UnionType:
+        return from_json(get_args(kind)[0], value)
+    if isinstance(kind, type) and dataclasses.is_dataclass(kind):
+        present = [field for field in dataclasses.fields(kind) if _key(field) in value]
+        return kind(**{field.name: from_json(field.type, value[_key(field)]) for field in present})
+    if get_origin(kind) is Mapping:
+        return {key: from_json(get_args(kind)[1], item) for key, item in value.items()}
+    if get_origin(kind) is tuple:
+        return tuple(from_json(get_args(kind)[0], item) for item in value)
+    return value
+
+
+def _key(field: dataclasses.Field) -> str:
+    return field.name.replace("hits_at_", "hits@")

@@ -59,14 +59,12 @@ class EncoderSettings:
     negatives: int = 1024  # random phrases for each batch; 0 takes them all (1-to-N)
     margin: float = 12
     adversarial_temperature: float = 1
-    schedule: Schedule = Schedule(min_steps=120)
+    schedule: Schedule = Schedule(min_steps=60)
 
 
 @dataclass(frozen=True)
 class EvidenceSettings:
-    folds: int = 2  # encoders, each of which leaves one slice of the facts to the re-ranker
-    slices: int = 8
-    max_queries: int = 40_000
+    folds: int = 2  # slices of the facts that are each kept from one encoder, for the re-ranker to learn from
     candidates: int = 80
     similar_phrases: int = 8  # from each of: aliases, text neighbours, shared words
     hidden: int = 96
@@ -95,8 +93,12 @@ class Settings:
     text_model: str = DEFAULT_TEXT_MODEL
     scorer: ScorerName = "gated"
     reranker: RerankerName = "evidence"
+    slices: int = 8  # a held-out slice is one in this many of the facts
+    max_slice: int = 10_000
     max_validation_queries: int = 8000
-    update_share: float = 0.2  # of the encoder's epochs, for `train --update`
+    # What `train --update` takes of a full training's passes over each new fact, and of its dense rate.
+    update_passes: float = 0.6
+    update_rate: float = 0.3
     encoder: EncoderSettings = EncoderSettings()
     evidence: EvidenceSettings = EvidenceSettings()
     cross_encoder: CrossEncoderSettings = CrossEncoderSettings()

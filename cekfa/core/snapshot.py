@@ -2,10 +2,11 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
-from cekfa.core.phrases import Kind
+from cekfa.core.phrases import Kind, phrase_key, tidy
 
 # Given a kind, vectors [queries, width] in the text model's space and a count, returns the indexes
 # [queries, count] of the nearest phrases that occur in a fact, nearest first, padded with -1.
@@ -27,6 +28,19 @@ class Vocabulary:
 
     def __len__(self) -> int:
         return len(self.keys)
+
+    def find(self, text: str) -> int | None:
+        """The index of the phrase with exactly this spelling, else of the one with its key."""
+        index = self._by_text.get(tidy(text))
+        return self.by_key.get(phrase_key(text)) if index is None else index
+
+    @cached_property
+    def by_key(self) -> Mapping[str, int]:
+        return {key: index for index, key in enumerate(self.keys)}
+
+    @cached_property
+    def _by_text(self) -> Mapping[str, int]:
+        return {text: index for index, text in enumerate(self.texts)}
 
 
 @dataclass(frozen=True)

@@ -79,6 +79,7 @@ class Encoder(nn.Module):
     def __init__(self, settings: Settings, *, text_width: int, nouns: int, relations: int) -> None:
         super().__init__()
         self.settings = settings
+        self.text_width = text_width
         options = self.options = settings.encoder
         dimensions = text_width if options.initialisation == "tokens" else options.dimensions
         self.scorer = SCORERS[settings.scorer](dimensions, options)
@@ -114,7 +115,9 @@ class Encoder(nn.Module):
             others = aliases != indexes[owners]
             distinct, positions = aliases[others].unique(return_inverse=True)
             alias_vectors = self._own_nouns(rows.nouns[distinct], table[distinct])[0]
-            vectors = average_with_neighbours(vectors, owners[others], alias_vectors.index_select(0, positions))
+            vectors = average_with_neighbours(
+                vectors, owners[others], alias_vectors.index_select(0, positions)
+            )
         return vectors, bias
 
     def relations(self, rows: Rows, batch: Batch, neighbours: Tensor | None) -> Tensor:
@@ -164,7 +167,7 @@ class Encoder(nn.Module):
 
 
 def average_with_neighbours(vectors: Tensor, owners: Tensor, neighbours: Tensor) -> Tensor:
-    """Eq. 7 and 8: half a phrase's vector [n, d] and half the mean of its neighbours' [m, d], if it has any."""
+    """Eq. 7 and 8: half a phrase's vector [n, d] and half the mean of its neighbours' [m, d], if any."""
     counts = torch.bincount(owners, minlength=len(vectors))[:, None]
     means = sum_by(owners, neighbours, len(vectors)) / counts.clamp(min=1)
     return torch.where(counts > 0, (vectors + means) / 2, vectors)

@@ -80,7 +80,9 @@ def fit(
         while state.step < steps and not 0 < schedule.patience <= state.stalls:
             epoch, done = divmod(state.step, batches)
             objective.train()
-            for batch in run.shuffled(examples, stage, epoch).tensor_split(batches)[done : steps - epoch * batches]:
+            for batch in run.shuffled(examples, stage, epoch).tensor_split(batches)[
+                done : steps - epoch * batches
+            ]:
                 torch.manual_seed(run.seed_for(stage, "step", state.step))
                 with mixed_precision(run.device):
                     loss = stepper(batch)
@@ -88,11 +90,19 @@ def fit(
                 state.step += 1
                 state.loss += loss.item()
                 if state.step % batches == 0 or state.step == steps:
-                    due = schedule.validate_every and ((epoch + 1) % schedule.validate_every == 0 or state.step == steps)
-                    quality = _everywhere(_validated(objective, validate), shared) if validate and due else None
+                    due = schedule.validate_every and (
+                        (epoch + 1) % schedule.validate_every == 0 or state.step == steps
+                    )
+                    quality = (
+                        _everywhere(_validated(objective, validate), shared) if validate and due else None
+                    )
                     _end_epoch(state, objective, schedule, epoch + 1, state.step - epoch * batches, quality)
                 if run.checkpoints.due(stage_ends=state.step == steps):
-                    contents = {"weights": objective.state_dict(), "optimisers": optimisers.state(), "state": vars(state)}
+                    contents = {
+                        "weights": objective.state_dict(),
+                        "optimisers": optimisers.state(),
+                        "state": vars(state),
+                    }
                     run.checkpoints.save(stage, contents)
                 advance(1)
     if state.best_weights is not None:
@@ -103,7 +113,9 @@ def fit(
 
 
 def _batches_per_epoch(examples: int, schedule: Schedule) -> int:
-    for_enough_steps = min(math.ceil(schedule.min_steps / max(schedule.epochs, 1)), examples // _SMALLEST_BATCH)
+    for_enough_steps = min(
+        math.ceil(schedule.min_steps / max(schedule.epochs, 1)), examples // _SMALLEST_BATCH
+    )
     return max(round(examples / schedule.batch_size), for_enough_steps, 1)
 
 

@@ -32,6 +32,12 @@ class Groups:
         positions = (self._starts[labels, None] + offsets).clamp(max=len(self._items) - 1)
         return self._items[positions].masked_fill(offsets >= self.sizes[labels, None], -1)
 
+    def another(self, labels: Tensor, items: Tensor) -> Tensor:
+        """A random other member of each item's group, which must have one."""
+        starts, others = self._starts[labels], self.sizes[labels] - 1
+        drawn = self._items[starts + (torch.rand(len(labels), device=labels.device) * others).long()]
+        return torch.where(drawn == items, self._items[starts + others], drawn)
+
 
 def sum_by(slots: Tensor, values: Tensor, count: int) -> Tensor:
     """[count, ...]: the sum of the values in each slot."""

@@ -11,31 +11,10 @@ from torch import Tensor
 from cekfa.core.phrases import Kind
 from cekfa.core.settings import Settings, Space
 from cekfa.core.snapshot import Snapshot
-from cekfa.learn.groups import Groups, spans
+from cekfa.learn.edges import Answers, Edges
+from cekfa.learn.groups import Groups
 from cekfa.learn.neighbours import nearest_rows, unit_vectors
 from cekfa.learn.overlap import WordIndex
-
-
-@dataclass(frozen=True)
-class Edges:
-    """Facts read both ways. Edge 2f asks for fact f's tail (side 0), and edge 2f + 1 for its head."""
-
-    source: Tensor
-    relation: Tensor
-    side: Tensor
-    target: Tensor
-
-    @classmethod
-    def of(cls, facts: Tensor) -> "Edges":
-        ends = facts[:, [0, 2]]
-        side = torch.arange(2 * len(facts), device=facts.device) % 2
-        return cls(ends.flatten(), facts[:, 1].repeat_interleave(2), side, ends.flip(1).flatten())
-
-    def __len__(self) -> int:
-        return len(self.source)
-
-    def __getitem__(self, index: Tensor | slice) -> "Edges":
-        return Edges(self.source[index], self.relation[index], self.side[index], self.target[index])
 
 
 @dataclass(frozen=True)
@@ -67,13 +46,14 @@ class Phrases:
         self.noun_count = len(snapshot.nouns)
         self.relation_count = len(snapshot.relations)
         self.clusters = self.indexes(snapshot.nouns.clusters)
+        self.cluster_list: list[int] = snapshot.nouns.clusters.tolist()
         self.aliases = Groups(self.clusters, self.noun_count)
         self.noun_vectors = self._vectors("noun")
         self.relation_vectors = self._vectors("relation")
         self.noun_text = self.noun_vectors[settings.text_space]
         self.relation_text = self.relation_vectors[settings.text_space]
 
-    def indexes(self, values: np.ndarray | Sequence[int]) -> Tensor:
+    def indexes(self, values: np.ndarray | Sequence) -> Tensor:
         return torch.tensor(values, dtype=torch.long, device=self.device)
 
     def floats(self, space: Space, vectors: np.ndarray) -> Tensor:
@@ -83,6 +63,9 @@ class Phrases:
 
     def cluster_of(self, nouns: Tensor) -> Tensor:
         return self.clusters[nouns].masked_fill(nouns < 0, -1)
+
+    def same_cluster(self, nouns: Tensor, others: Tensor) -> Tensor:
+        return self.cluster_of(nouns) == self.cluster_of(others)
 
     @cached_property
     def words(self) -> WordIndex:
@@ -121,24 +104,30 @@ class Known:
     def __init__(self, phrases: Phrases, fact_indexes: Tensor | None = None) -> None:
         facts = phrases.indexes(phrases.snapshot.facts)
         self.phrases = phrases
-        self.fact_indexes = torch.arange(len(facts), device=phrases.device) if fact_indexes is None else fact_indexes
+        self.fact_indexes = (
+            torch.arange(len(facts), device=phrases.device) if fact_indexes is None else fact_indexes
+        )
         self.edges = Edges.of(facts[self.fact_indexes])
         self.leaving = Groups(self.edges.source, phrases.noun_count)
         self.degree = self.leaving.sizes[:-1]
-        edges = self.edges
-        self._questions, self._order = self._question(edges.source, edges.relation, edges.side).sort(stable=True)
+        self.ineligible = torch.where(self.degree > 0, 0, -torch.inf)  # added to scores
+        self.answers = Answers(self.edges, phrases.relation_count)
 
-    def answers(self, nouns: Tensor, relations: Tensor, side: Tensor) -> tuple[Tensor, Tensor]:
-        """(query, edge) for each known answer to exactly these phrases."""
-        asked = self._question(nouns, relations, side).masked_fill((nouns < 0) | (relations < 0), -1)
-        starts = torch.searchsorted(self._questions, asked)
-        queries, positions = spans(starts, torch.searchsorted(self._questions, asked, right=True) - starts)
-        return queries, self._order[positions]
+    def answers_up_to_aliases(self, batch: Batch) -> tuple[Tensor, Tensor]:
+        """(query, noun) for each known answer to the query's relation, asked of its phrase or an alias."""
+        owners, aliases = self.phrases.aliases.members(self.phrases.cluster_of(batch.nouns.indexes))
+        asked, answers = self.answers.to(aliases, batch.relations.indexes[owners], batch.side[owners])
+        return owners[asked], answers
 
-    def distinct_questions(self) -> Tensor:
-        """One edge for each distinct (phrase, relation, side)."""
-        counts = self._questions.unique_consecutive(return_counts=True)[1]
-        return self._order[counts.cumsum(0) - 1]
+    def joins(self, nouns: Tensor, others: Tensor) -> Tensor:
+        """Whether any fact joins each two phrases, or their aliases."""
+        wanted, pairs = self.cluster_pairs(nouns, others), self._joined
+        return pairs[torch.searchsorted(pairs, wanted).clamp(max=len(pairs) - 1)] == wanted
 
-    def _question(self, nouns: Tensor, relations: Tensor, side: Tensor) -> Tensor:
-        return (nouns * self.phrases.relation_count + relations) * 2 + side
+    def cluster_pairs(self, nouns: Tensor, others: Tensor) -> Tensor:
+        """One number for each pair of clusters, which is negative where `nouns` is -1."""
+        return self.phrases.cluster_of(nouns) * self.phrases.noun_count + self.phrases.clusters[others]
+
+    @cached_property
+    def _joined(self) -> Tensor:
+        return self.cluster_pairs(self.edges.source, self.edges.target).unique()

@@ -38,15 +38,15 @@ class Products:
     """Dot products of a batch of queries with the rows of a table, computed only as far as needed."""
 
     def __init__(self, queries: Tensor, table: Tensor) -> None:
-        self._queries = queries
+        self.queries = queries
         self._table = table
 
     @cached_property
     def all(self) -> Tensor:
-        return self._queries @ self._table.T
+        return self.queries @ self._table.T
 
     def at(self, queries: Tensor, rows: Tensor) -> Tensor:
         # One query touches a small part of the table; a batch is cheaper as one matrix product.
-        if len(self._queries) == 1:
-            return self._table[rows] @ self._queries[0]
+        if len(self.queries) == 1:
+            return self._table[rows] @ self.queries[0]
         return self.all.take(queries * len(self._table) + rows)

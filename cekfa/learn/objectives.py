@@ -4,24 +4,30 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from cekfa.learn.edges import Edges
 from cekfa.learn.encoder import Encoder, Rows
-from cekfa.learn.known import Edges, Known
+from cekfa.learn.known import Known
 from cekfa.learn.processes import process_count, process_rank
 
 
 class EncoderObjective(nn.Module):
     """Maps example numbers to their mean loss. Each process scores its share of the batch."""
 
-    def __init__(self, encoder: Encoder, rows: Rows, known: Known, repeats: Tensor | None = None) -> None:
-        """`repeats` lists edges to learn from more than once in an epoch."""
+    def __init__(self, encoder: Encoder, rows: Rows, known: Known, edges: Tensor | None = None) -> None:
+        """An epoch goes over `edges`, or else over all the known ones."""
         super().__init__()
         self.encoder = encoder
         self._rows = rows
         self._known = known
         self._nouns = known.degree.nonzero()[:, 0]
-        one_to_n = encoder.scorer.loss == "binary"
-        examples = known.distinct_questions() if one_to_n else torch.arange(len(known.edges), device=known.degree.device)
-        self._examples = examples if repeats is None else torch.cat([examples, repeats])
+        if edges is None:
+            one_to_n = encoder.scorer.loss == "binary"
+            edges = (
+                known.answers.distinct_queries()
+                if one_to_n
+                else torch.arange(len(known.edges), device=known.degree.device)
+            )
+        self._examples = edges
         self._frequency = known.degree / len(known.edges)
 
     def __len__(self) -> int:
@@ -35,9 +41,12 @@ class EncoderObjective(nn.Module):
         candidates = torch.cat([whole.source, whole.target, sampled]).unique()
         vectors, bias = encoder.nouns(self._rows, candidates)
         heads, targets, sampled = (
-            torch.searchsorted(candidates, nouns.contiguous()) for nouns in (edges.source, edges.target, sampled)
+            torch.searchsorted(candidates, nouns.contiguous())
+            for nouns in (edges.source, edges.target, sampled)
         )
-        neighbours = phrases.relation_neighbours[edges.relation] if encoder.options.relation_neighbours else None
+        neighbours = (
+            phrases.relation_neighbours[edges.relation] if encoder.options.relation_neighbours else None
+        )
         relations = encoder.relations(self._rows, phrases.batch(edges), neighbours)
         queries = encoder.scorer.query(vectors.index_select(0, heads), relations)
         if encoder.scorer.loss == "adversarial":
@@ -47,7 +56,9 @@ class EncoderObjective(nn.Module):
             return adversarial_loss(positive, negative, is_true, encoder.options.adversarial_temperature)
         if encoder.scorer.loss == "binary":
             scores = encoder.scores(queries, vectors, bias)
-            return functional.binary_cross_entropy_with_logits(scores, self._labels(edges, candidates))  # eq. 12
+            return functional.binary_cross_entropy_with_logits(
+                scores, self._labels(edges, candidates)
+            )  # eq. 12
         # A phrase that is more often drawn into batches would be pushed down more often, unless corrected.
         expected = self._frequency[candidates] * 2 * len(whole) + len(sampled) / len(self._nouns)
         drawn = 1 - torch.exp(-expected) if len(sampled) < len(self._nouns) else torch.ones_like(expected)
@@ -61,8 +72,7 @@ class EncoderObjective(nn.Module):
 
     def _labels(self, edges: Edges, candidates: Tensor) -> Tensor:
         """[b, c]: 1 where a candidate is a known answer."""
-        queries, found = self._known.answers(edges.source, edges.relation, edges.side)
-        answers = self._known.edges.target[found]
+        queries, answers = self._known.answers.to(edges.source, edges.relation, edges.side)
         columns = torch.searchsorted(candidates, answers).clamp(max=len(candidates) - 1)
         present = candidates[columns] == answers
         labels = torch.zeros(len(edges), len(candidates), device=candidates.device)

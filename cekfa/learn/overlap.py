@@ -27,7 +27,9 @@ class WordIndex:
         weights = self._weights[numbers]
         owners, postings = self._postings.members(numbers, _PHRASES_PER_WORD)
         count = len(self.totals)
-        shared = sum_by(queries[owners] * count + self._phrases[postings], weights[owners], len(texts) * count)
+        shared = sum_by(
+            queries[owners] * count + self._phrases[postings], weights[owners], len(texts) * count
+        )
         return shared.view(-1, count), sum_by(queries, weights, len(texts)).clamp(min=1e-3)
 
     def _pairs(self, texts: Sequence[str], *, learn: bool) -> tuple[Tensor, Tensor]:

@@ -140,7 +140,9 @@ class PairRE(DistanceScorer):
 
     def distance(self, queries: Tensor, tails: Tensor) -> Tensor:
         scaled_head, for_tail = queries.chunk(2, dim=-1)
-        return torch.addcmul(scaled_head, functional.normalize(tails, dim=-1), for_tail, value=-1).abs().sum(-1)
+        return (
+            torch.addcmul(scaled_head, functional.normalize(tails, dim=-1), for_tail, value=-1).abs().sum(-1)
+        )
 
     def inverse(self, relations: Tensor) -> Tensor:
         return relations.roll(self.dimensions, dims=-1)

@@ -1,0 +1,76 @@
+"""A similarity between relation phrases, learned from those that join the same two phrases.
+
+Text vectors put "acquired" beside "was acquired by". This puts it beside the inverse of that.
+"""
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from cekfa.learn.encoder import SidedMap
+from cekfa.learn.fitting import Run, fit
+from cekfa.learn.groups import Groups
+from cekfa.learn.known import Known
+
+_HIDDEN = 192
+_WIDTH = 48
+_TEMPERATURE = 0.15
+_FEWEST_EXAMPLES = 16
+
+
+class Paraphrases(SidedMap):
+    def __init__(self, text_width: int) -> None:
+        super().__init__(text_width, _HIDDEN, _WIDTH)
+        self.noise = nn.Dropout(0.3)
+
+    def forward(self, text: Tensor, side: Tensor) -> Tensor:
+        """Unit vectors [n, width]."""
+        return functional.normalize(super().forward(text, side), dim=1)
+
+    def both_sides(self, text: Tensor) -> Tensor:
+        """[2 * n, width], with row 2i + side for relation i."""
+        hidden = self.hidden(self.standardise(text))
+        return functional.normalize(
+            torch.stack([output(hidden) for output in self.outputs], dim=1), dim=2
+        ).flatten(0, 1)
+
+
+class _Objective(nn.Module):
+    """Picks out, from a batch, the other wording that joins an edge's two phrases."""
+
+    def __init__(self, paraphrases: Paraphrases, known: Known) -> None:
+        super().__init__()
+        self.paraphrases = paraphrases
+        self._known = known
+        pairs = known.cluster_pairs(known.edges.source, known.edges.target)
+        distinct, self._pairs = pairs.unique(return_inverse=True)
+        self._wordings = Groups(self._pairs, len(distinct))
+        self.examples = (self._wordings.sizes[self._pairs] > 1).nonzero()[:, 0]
+
+    def forward(self, examples: Tensor) -> Tensor:
+        first = self.examples[examples]
+        edges = self._known.edges[torch.cat([first, self._wordings.another(self._pairs[first], first)])]
+        standardise = self.paraphrases.standardise
+        text = self.paraphrases.noise(self._known.phrases.relation_text[edges.relation] - standardise.mean)
+        left, right = self.paraphrases(text + standardise.mean, edges.side).chunk(2)
+        return functional.cross_entropy(
+            left @ right.T / _TEMPERATURE, torch.arange(len(first), device=first.device)
+        )
+
+
+def train_paraphrases(known: Known, run: Run, *, stage: str) -> Paraphrases:
+    """With too few examples it stays a random projection, which roughly keeps the text's similarities."""
+    phrases = known.phrases
+    torch.manual_seed(run.seed_for(stage))
+    paraphrases = Paraphrases(phrases.relation_text.shape[1]).to(run.device)
+    paraphrases.standardise.fit(phrases.relation_text[: phrases.snapshot.relations.known])
+    objective = _Objective(paraphrases, known)
+    if len(objective.examples) >= _FEWEST_EXAMPLES:
+        fit(
+            objective,
+            len(objective.examples),
+            phrases.settings.evidence.paraphrase_schedule,
+            run,
+            stage=stage,
+        )
+    return paraphrases.eval()

@@ -1,0 +1,44 @@
+"""Trained encoders at work: a log-probability for every noun phrase."""
+
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor
+
+from cekfa.learn.encoder import Encoder, Rows
+from cekfa.learn.known import Batch
+
+_NOUNS_AT_ONCE = 8192
+
+
+class Proposer:
+    """Averages the scores of its encoders."""
+
+    @torch.no_grad()
+    def __init__(self, encoders: Sequence[Encoder], rows: Rows) -> None:
+        self._encoders = encoders
+        self._rows = rows
+        chunks = torch.arange(rows.phrases.noun_count, device=rows.phrases.device).split(_NOUNS_AT_ONCE)
+        self._candidates = [
+            [torch.cat(part) for part in zip(*(encoder.nouns(rows, chunk) for chunk in chunks), strict=True)]
+            for encoder in encoders
+        ]
+
+    @torch.no_grad()
+    def scores(self, batch: Batch) -> Tensor:
+        """Eq. 9 for all candidates: [b, nouns]."""
+        phrases = self._rows.phrases
+        settings = phrases.settings
+        neighbours = None
+        if settings.encoder.relation_neighbours:
+            vectors = batch.relations.vectors[settings.neighbour_space]
+            neighbours = phrases.neighbours_of(batch.relations.indexes, vectors)
+        text = batch.nouns.vectors[settings.initial_space()]
+        total = None
+        for encoder, (candidates, bias) in zip(self._encoders, self._candidates, strict=True):
+            heads = encoder.nouns(self._rows, batch.nouns.indexes, text)[0]
+            queries = encoder.scorer.query(heads, encoder.relations(self._rows, batch, neighbours))
+            scores = encoder.scores(queries, candidates, bias)
+            total = scores if total is None else total.add_(scores)
+        assert total is not None
+        return total.div_(len(self._encoders))
