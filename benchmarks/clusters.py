@@ -52,7 +52,8 @@ class Bench:
 
     def cesi(self, name: str) -> cekfa.Graph:
         with zipfile.ZipFile(self.data / "cesi" / f"{name}.zip") as archive:
-            return self.load(name, Path(archive.extract(f"{name}/{name}_test", self.scratch)))
+            files = [archive.extract(f"{name}/{name}_{split}", self.scratch) for split in ("valid", "test")]
+        return self.load(name, files)
 
     def relation_gold(self, file: str, *, untuned: bool) -> Path:
         whole = self.data / "relation-gold" / file

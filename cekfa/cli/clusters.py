@@ -44,7 +44,9 @@ def canonicalize(
 
 @clusters.command("show")
 def show_clusters(
-    phrase: Annotated[str | None, typer.Argument(help="Show only this phrase's cluster.")] = None,
+    phrase: Annotated[
+        str | None, typer.Argument(metavar="PHRASE", help="Show only this phrase's cluster.")
+    ] = None,
     relations: Relations = False,
     limit: Annotated[
         int | None,
@@ -69,7 +71,7 @@ def show_clusters(
 
 @clusters.command()
 def merge(
-    phrases: Annotated[list[str], typer.Argument(help="Two phrases or more.")],
+    phrases: Annotated[list[str], typer.Argument(metavar="PHRASE", help="Two phrases or more.")],
     relations: Relations = False,
     undo: Undo = False,
     db: Db = None,
@@ -85,7 +87,9 @@ def merge(
 
 @clusters.command()
 def separate(
-    phrases: Annotated[list[str], typer.Argument(help="A phrase, then those to keep it from.")],
+    phrases: Annotated[
+        list[str], typer.Argument(metavar="PHRASE", help="A phrase, then those to keep it from.")
+    ],
     relations: Relations = False,
     undo: Undo = False,
     db: Db = None,
@@ -110,7 +114,7 @@ def corrections(db: Db = None, graph: GraphName = None, as_json: Json = False) -
 @clusters.command("import")
 def import_clusters(
     file: Annotated[
-        str | None, typer.Argument(help="One cluster a line, the canonical phrase first.")
+        str | None, typer.Argument(metavar="FILE", help="One cluster a line, the canonical phrase first.")
     ] = None,
     relations: Relations = False,
     encoding: Encoding = "utf-8",

@@ -1,5 +1,9 @@
 """Finds which phrases of a graph mean the same."""
 
+import gc
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 import numpy as np
 
 from cekfa.core.clusters import Link
@@ -12,6 +16,19 @@ from cekfa.learn.canonical.relations import link_relations
 from cekfa.learn.canonical.sorts import Embed
 
 
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """Clustering makes many small objects and no cycles. The collector would walk them again and again."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
+@_collector_paused()
 def find_links(snapshot: Snapshot, space: Space, embed: Embed) -> dict[Kind, list[Link]]:
     """For each kind, a tree of links between the indexes of each cluster's phrases.
 
