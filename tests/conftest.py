@@ -41,7 +41,7 @@ def home():
     path = Path(tempfile.mkdtemp(prefix="cekfa-tests-", dir="/tmp"))
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("CEKFA_HOME", str(path))
-        for name in ("CEKFA_DATABASE_URL", "CEKFA_GRAPH", "CEKFA_DEBUG"):
+        for name in ("CEKFA_DATABASE_URL", "CEKFA_GRAPH", "CEKFA_TOKEN", "CEKFA_DEBUG"):
             patch.delenv(name, raising=False)
         yield path
     Database(None, home=path).local_server.stop()

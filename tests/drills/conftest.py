@@ -12,7 +12,7 @@ from pathlib import Path
 import drill_tools
 import psycopg
 import pytest
-from drill_tools import EXAMPLE, FOUNDER, wait_until
+from drill_tools import EXAMPLE, FOUNDER, TRAIN, wait_until
 
 from cekfa import Progress
 from cekfa.store.server import LocalServer
@@ -71,7 +71,7 @@ def trained_source(new_database, run_cli):
     """The URL of the example graph, with a model, stored predictions and a verdict. Leave it as it is."""
     url = new_database()
     verdict = ("--head", "bill gates", "--relation", "lives in", "--tail", "washington")
-    for command in (("ingest", EXAMPLE), ("review", "accept", *verdict), ("train",), ("predict", *FOUNDER)):
+    for command in (("ingest", EXAMPLE), ("review", "accept", *verdict), TRAIN, ("predict", *FOUNDER)):
         outcome = run_cli(*command, "--db", url)
         assert outcome.status == 0, outcome.stderr
     return url

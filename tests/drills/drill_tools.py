@@ -13,6 +13,8 @@ import psycopg
 CHECKOUT = Path(__file__).parents[2]
 EXAMPLE = CHECKOUT / "examples" / "graph.tsv"
 RELEASES = Path(__file__).resolve().with_name("releases")
+SMALL_MODEL = Path(__file__).resolve().with_name("small_model.toml")
+TRAIN = ("train", "--config", SMALL_MODEL)
 FOUNDER = ("--head", "bill gates", "--relation", "is the founder of")
 VIEWS = ("facts", "sources", "phrases", "clusters", "verdicts", "models", "predicted_facts", "evidence")
 

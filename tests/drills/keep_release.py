@@ -11,13 +11,12 @@ import tempfile
 from importlib.metadata import version
 from pathlib import Path
 
-from drill_tools import EXAMPLE, RELEASES, VIEWS
+from drill_tools import EXAMPLE, RELEASES, SMALL_MODEL, VIEWS
 
 import cekfa
 from cekfa.core.serialize import to_json
 
 QUERY = {"head": "bill gates", "relation": "is the founder of"}
-SMALL_MODEL = {"encoder": {"dimensions": 16, "hidden": 16}, "evidence": {"hidden": 16}}
 
 
 def populate(graph: cekfa.Graph) -> None:

@@ -6,6 +6,7 @@ import pytest
 from drill_tools import (
     EXAMPLE,
     FOUNDER,
+    TRAIN,
     count,
     query,
     succeeds,
@@ -59,7 +60,7 @@ def test_overlapping_ingests_in_opposite_orders(cli, database_url, launch, tmp_p
 
 
 def test_predict_and_ingest_during_train(trained, cli, launch, tmp_path):
-    training = launch("train", "--seed", "7")
+    training = launch(*TRAIN, "--seed", "7")
     assert any(line.startswith("Training") for line in training.stderr)
     assert cli("ingest", write_triples(tmp_path / "more.tsv", range(20)), "--json").json["added"] == 20
     asked = {"bill gates"}

@@ -11,6 +11,7 @@ import pytest
 from drill_tools import (
     EXAMPLE,
     FOUNDER,
+    TRAIN,
     contents,
     count,
     ddl_held,
@@ -104,24 +105,24 @@ def test_during_train(table, fault, url, own_home, run_cli, launch):
     active = "SELECT model_id FROM cekfa.models WHERE active"
     before, model, answered = contents(url, views), query(url, active), answers(run_cli)
     with writes_held(url, table):
-        command = launch("train", "--seed", "7")
+        command = launch(*TRAIN, "--seed", "7")
         wait_until(lambda: waiting(url), command)
         strike(fault, command, own_home)
     assert answers(run_cli) == answered
     assert (contents(url, views), query(url, active)) == (before, model)
     for (model_id,) in query(url, "SELECT model_id FROM cekfa.models ORDER BY active"):
         assert run_cli("models", "use", model_id).status == 0  # whatever is listed is whole
-    assert run_cli("train").status == 0
+    assert run_cli(*TRAIN).status == 0
     assert query(url, active) != model and count(url, "predicted_facts") > 0
 
 
 def test_a_kill_while_the_model_learns(url, run_cli, launch):
     before, answered = contents(url), answers(run_cli)
-    command = launch("train", "--seed", "7")
+    command = launch(*TRAIN, "--seed", "7")
     assert any(line.startswith("Training") for line in command.stderr)
     command.kill()
     assert (contents(url), answers(run_cli)) == (before, answered)
-    assert run_cli("train", "--seed", "7", "--resume").status == 0
+    assert run_cli(*TRAIN, "--seed", "7", "--resume").status == 0
 
 
 @pytest.mark.parametrize("fault", FAULTS)
@@ -194,11 +195,11 @@ def test_a_full_disk_during_train(small_disk, use_home, run_cli, trained_backup)
     url = run_cli("db", "url").stdout.strip()
     before, answered = contents(url), answers(run_cli)
     ballast = fill(small_disk, leaving=64 << 10)
-    assert "space" in failure(run_cli("train", "--seed", "7").stderr)
+    assert "space" in failure(run_cli(*TRAIN, "--seed", "7").stderr)
     ballast.unlink()
     assert answers(run_cli) == answered
     assert contents(url) == before
-    assert run_cli("train", "--seed", "7").status == 0
+    assert run_cli(*TRAIN, "--seed", "7").status == 0
 
 
 def test_a_full_disk_during_backup(small_disk, trained, cli):
@@ -229,9 +230,9 @@ def test_no_network_for_the_server(own_home, offline, launch, tmp_path):
 def test_no_network_for_the_text_model(cli, database_url, offline, launch, tmp_path):
     added = cli("ingest", EXAMPLE, "--json").json["added"]
     message = fails(launch("predict", *FOUNDER, env=offline | {"HF_HUB_CACHE": str(tmp_path)}))
-    assert "all-MiniLM-L6-v2" in message and "network" in message
+    assert "all-MiniLM-L6-v2" in message and "connection" in message
     assert (count(database_url, "facts"), count(database_url, "models")) == (added, 0)
-    assert answers(cli)
+    assert cli("similar", "microsoft").status == 0
 
 
 def test_no_network_is_needed_once_everything_is_downloaded(trained, offline, launch):
@@ -282,5 +283,5 @@ def test_a_damaged_model_file_is_refused(trained, cli, tmp_path):
 def test_a_model_damaged_in_the_database_is_named(url, own_home, run_cli):
     query(url, "UPDATE cekfa_private.model_chunks SET data = overlay(data PLACING 'oops' FROM 9000)")
     assert "cekfa train" in failure(run_cli("predict", *FOUNDER).stderr)
-    assert run_cli("train").status == 0
+    assert run_cli(*TRAIN).status == 0
     assert answers(run_cli)

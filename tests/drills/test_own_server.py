@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from urllib.parse import quote
 
 import pytest
-from drill_tools import CHECKOUT, EXAMPLE, FOUNDER, contents, count, failure, query
+from drill_tools import CHECKOUT, EXAMPLE, FOUNDER, TRAIN, contents, count, failure, query
 
 PASSWORD = "qu@rtz%zz:/j\\ade"
 NEWEST = ("postgresql 18.*", "pgvector")
@@ -83,6 +83,7 @@ def test_an_ordinary_owner_does_everything_and_other_tables_stay_untouched(hoste
         query(url, f"CREATE TABLE public.{table} AS SELECT 'theirs' AS version_num")
     for command in (
         ("ingest", EXAMPLE),
+        TRAIN,
         ("predict", *FOUNDER),
         ("similar", "microsoft"),
         ("complete", "--limit", "5"),
