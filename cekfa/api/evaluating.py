@@ -35,6 +35,8 @@ class Evaluating(Managing):
         if split not in (None, *_SPLITS):
             raise UsageError(f"There is no split {split!r}. Choose valid or test.")
         page = None if report is None else checked_output(report)
+        if page:
+            from cekfa.formats.report import write_report  # refuses now if its extra is not installed
         self.models.get()
 
         from cekfa.store.snapshots import supplied_splits
@@ -55,8 +57,6 @@ class Evaluating(Managing):
         else:
             evaluation, snapshot = dataclasses.replace(model.report.quality, split="held-out"), None
         if page:
-            from cekfa.formats.report import write_report
-
             snapshot = snapshot or self._snapshot(model.settings, splits=(), device=device)
             write_report(page, evaluation, model.report, snapshot, model.settings.text_space.name)
         return evaluation

@@ -1,5 +1,7 @@
 """Test facts and gold clusters reach `evaluate`, and nothing else."""
 
+import json
+
 import numpy as np
 import pytest
 import safetensors.numpy
@@ -18,7 +20,7 @@ OTHER_TEST_FACTS = [(f"a visitor number {n}", f"aimed {n} times at", "seattle") 
 def test_other_test_facts_and_gold_clusters_give_the_same_snapshot_and_model(
     database_url, benchmark_folder, quick, tmp_path
 ):
-    snapshots, tensors = [], []
+    snapshots, tensors, descriptions = [], [], []
     for name, test, gold in (("one", TEST_FACTS, []), ("two", OTHER_TEST_FACTS, [["paris", "seattle"]])):
         with cekfa.open(graph=name) as graph:
             graph.ingest(benchmark_folder(name, test, gold))
@@ -28,6 +30,9 @@ def test_other_test_facts_and_gold_clusters_give_the_same_snapshot_and_model(
             graph.models.export(tmp_path / "model")
             snapshots.append(graph._snapshot(Settings()))
         tensors.append(safetensors.numpy.load_file(tmp_path / "model"))
+        description = json.loads(tensors[-1].pop("description").tobytes())
+        del description["report"]["seconds"]
+        descriptions.append(description)
 
     one, two = snapshots
     np.testing.assert_equal((one.facts, one.valid), (two.facts, two.valid))
@@ -36,6 +41,7 @@ def test_other_test_facts_and_gold_clusters_give_the_same_snapshot_and_model(
     assert len(one.nouns) > one.nouns.known
     assert len(tensors[0]) > 5
     np.testing.assert_equal(*tensors)
+    assert descriptions[0] == descriptions[1]
 
 
 def test_only_evaluate_embeds_the_phrases_of_test_facts_and_they_are_never_offered(
