@@ -1,15 +1,14 @@
 """Training a model on the graph, and making it the active one."""
 
 import os
-import shutil
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from cekfa.api.checks import check_has_facts, checked_output
 from cekfa.api.clustering import Clustering
 from cekfa.api.evaluating import Evaluating
+from cekfa.api.unfinished import Unfinished
 from cekfa.core.errors import DatabaseError, UsageError
 from cekfa.core.files import draft_of
 from cekfa.core.models import Trained
@@ -42,7 +41,8 @@ class Training(Clustering, Evaluating):
         """Embeds and canonicalizes what is new, trains, and activates the model.
 
         `config` is a TOML file or a mapping of settings. `update` continues from the active model, with its
-        settings. Under torchrun every process calls this, and only the first one uses the database.
+        settings, and `resume` with no other option continues the last interrupted training. Under torchrun
+        every process calls this, and only the first one uses the database.
         """
         options: dict[str, Any] = {"preset": preset, "scorer": scorer, "reranker": reranker, "seed": seed}
         settings = load_settings(config=config, **options)
@@ -55,18 +55,20 @@ class Training(Clustering, Evaluating):
         from cekfa.learn.processes import broadcast, is_leader, join_processes
 
         choose_device(device)
+        chosen = config is not None or any(value is not None for value in options.values())
         with join_processes():
             if not is_leader():
                 job: Any = broadcast(None)
-                return Trained(
-                    **vars(self._learn(*job, device=device, resume=resume).report), is_leader=False
-                )
-            with self._turn_to_train() as (graph, checkpoints):
-                previous = None
-                if update and graph.active_model_id is not None:
-                    chosen = config is not None or any(value is not None for value in options.values())
-                    previous = self._model_to_update(settings if chosen else None)
-                return self._lead(previous or settings, checkpoints, device=device, resume=resume)
+                model = self._learn(*job, device=device, resume=resume, checkpoints=None)
+                return Trained(**vars(model.report), is_leader=False)
+            unfinished = self._unfinished()
+            with unfinished.turn(self._progress):
+                if update and self._graph_row().active_model_id is not None:
+                    return self._lead(self._model_to_update(settings if chosen else None), device=device)
+                if resume and not chosen:
+                    settings = unfinished.latest_settings() or settings
+                with unfinished.run(settings, resume=resume) as checkpoints:
+                    return self._lead(settings, device=device, resume=resume, checkpoints=checkpoints)
 
     def export_snapshot(
         self, path: str | os.PathLike[str], *, preset: str | None = None, config: Config | None = None
@@ -82,26 +84,30 @@ class Training(Clustering, Evaluating):
     def _train_if_needed(self) -> None:
         if self._graph_row().active_model_id is not None:
             return
-        with self._turn_to_train() as (graph, checkpoints):
-            if graph.active_model_id is None:  # or another command trained one while this one waited
+        unfinished, settings = self._unfinished(), load_settings()
+        with unfinished.turn(self._progress):
+            if self._graph_row().active_model_id is None:  # or another command trained one meanwhile
                 self._progress.note("This graph has no model yet, so one is trained first.")
-                self._lead(load_settings(), checkpoints, device=None, resume=checkpoints.exists())
+                resume = unfinished.folder(settings).exists()
+                with unfinished.run(settings, resume=resume) as checkpoints:
+                    self._lead(settings, device=None, resume=resume, checkpoints=checkpoints)
 
     def _lead(
-        self, start: "Settings | Model", checkpoints: Path, *, device: str | None, resume: bool
+        self,
+        start: "Settings | Model",
+        *,
+        device: str | None,
+        resume: bool = False,
+        checkpoints: Path | None = None,
     ) -> Trained:
         from cekfa.learn.processes import broadcast
 
         snapshot = self._training_snapshot(start if isinstance(start, Settings) else start.settings, device)
-        if not resume:
-            shutil.rmtree(checkpoints, ignore_errors=True)
-        model = self._learn(
-            *broadcast((start, snapshot)), device=device, resume=resume, checkpoints=checkpoints
-        )
+        job = broadcast((start, snapshot))
+        model = self._learn(*job, device=device, resume=resume, checkpoints=checkpoints)
         stored, report = self._store_model(model, snapshot.revision), model.report
-        del model, snapshot  # activation loads its own
+        del job, model, snapshot  # activation loads its own
         self._activate(stored.model_id, device)
-        shutil.rmtree(checkpoints, ignore_errors=True)
         return Trained(**vars(report), model_id=stored.model_id)
 
     def _learn(
@@ -111,20 +117,26 @@ class Training(Clustering, Evaluating):
         *,
         device: str | None,
         resume: bool,
-        checkpoints: Path | None = None,
+        checkpoints: Path | None,
     ) -> "Model":
-        from cekfa.learn import training
         from cekfa.learn.devices import choose_device
         from cekfa.learn.processes import is_leader
+        from cekfa.learn.training import train
+        from cekfa.learn.updating import update
 
-        tools: dict[str, Any] = {
-            "device": choose_device(device),
-            "progress": self._progress if is_leader() else Progress(),
-            "embedder": self._embedder(device),
-        }
-        if isinstance(start, Settings):
-            return training.train(snapshot, start, checkpoints=checkpoints, resume=resume, **tools)
-        return training.update(start, snapshot, **tools)
+        chosen, progress = choose_device(device), self._progress if is_leader() else Progress()
+        if not isinstance(start, Settings):
+            return update(start, snapshot, device=chosen, progress=progress)
+        embedder = self._embedder(device)
+        return train(
+            snapshot,
+            start,
+            device=chosen,
+            progress=progress,
+            embedder=embedder,
+            checkpoints=checkpoints,
+            resume=resume,
+        )
 
     def _training_snapshot(self, settings: Settings, device: str | None) -> "Snapshot":
         self._canonicalize_new(device)
@@ -145,24 +157,11 @@ class Training(Clustering, Evaluating):
         with self._database.read() as connection:
             return require_graph(connection, self.name)
 
-    @contextmanager
-    def _turn_to_train(self) -> Iterator[tuple[GraphRow, Path]]:
-        """Yields the graph and its folder of checkpoints, which one training uses at a time."""
-        from filelock import FileLock, Timeout
-
+    def _unfinished(self) -> Unfinished:
         with self._database.read() as connection:
             graph = require_graph(connection, self.name)
             if not can_write(connection):
                 raise DatabaseError(
                     "This role cannot store a model. Run `cekfa train` as the database's owner."
                 )
-        folder = self._home / "checkpoints"
-        folder.mkdir(mode=0o700, exist_ok=True)
-        lock = FileLock(folder / f"{graph.token}.lock")
-        try:
-            held = lock.acquire(blocking=False)
-        except Timeout:
-            self._progress.note("Waiting for another training of this graph to finish.")
-            held = lock.acquire()
-        with held:
-            yield self._graph_row(), folder / str(graph.token)
+        return Unfinished(self._home, str(graph.token))

@@ -190,7 +190,7 @@ COMMENT ON COLUMN cekfa.predicted_facts.relation IS 'The relation phrase.';
 COMMENT ON COLUMN cekfa.predicted_facts.tail IS 'The object.';
 COMMENT ON COLUMN cekfa.predicted_facts.direction IS 'tail or head: the side that was predicted.';
 COMMENT ON COLUMN cekfa.predicted_facts.rank IS 'The place among the answers to its query, from 1.';
-COMMENT ON COLUMN cekfa.predicted_facts.score IS 'The model''s score. It orders the answers to one query, and has no scale.';
+COMMENT ON COLUMN cekfa.predicted_facts.score IS 'The model''s own figure, before calibration. It orders the answers to one query.';
 COMMENT ON COLUMN cekfa.predicted_facts.confidence IS 'The calibrated probability that this is the missing answer. Null if the graph was too small to calibrate.';
 COMMENT ON COLUMN cekfa.predicted_facts.new_link IS 'True if no known fact joined the two phrases, or their aliases, under any wording.';
 COMMENT ON COLUMN cekfa.predicted_facts.model_id IS 'The model in cekfa.models.';

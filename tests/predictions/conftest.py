@@ -43,18 +43,19 @@ def trained_original(new_database, example):
     url = new_database()
     with cekfa.open(url) as graph:
         graph.ingest(example)
-        graph.train()
+        graph.train(config={"encoder": {"dimensions": 64, "hidden": 64}})
     return url
 
 
 @pytest.fixture
 def trained_url(trained_original, monkeypatch):
     original, name = conninfo_to_dict(trained_original)["dbname"], f"trained_{next(_numbers)}"
-    with psycopg.connect(trained_original, dbname="postgres", autocommit=True) as administrator:
-        administrator.execute(f"CREATE DATABASE {name} TEMPLATE {original}")
     url = trained_original.replace(f"/{original}?", f"/{name}?")
     monkeypatch.setenv("CEKFA_DATABASE_URL", url)
-    return url
+    with psycopg.connect(trained_original, dbname="postgres", autocommit=True) as administrator:
+        administrator.execute(f"CREATE DATABASE {name} TEMPLATE {original}")
+        yield url
+        administrator.execute(f"DROP DATABASE {name} WITH (FORCE)")
 
 
 @pytest.fixture

@@ -58,10 +58,34 @@ def test_update_learns_the_new_facts_and_keeps_the_settings(trained, sql):
 
     with pytest.raises(cekfa.UsageError, match="keeps the settings"):
         trained.train(update=True, scorer="transe")
-    updated = trained.train(update=True, preset="default")
+    updated = trained.train(update=True)
 
     assert (updated.facts, updated.model_id) == (before.facts + 1, trained.models.get().model_id)
     assert sql("SELECT count(*), count(DISTINCT settings) FROM cekfa.models") == [(2, 1)]
+
+
+def test_resume_continues_the_interrupted_training_even_after_another_has_run(
+    trained, quick, monkeypatch, home
+):
+    monkeypatch.setattr("cekfa.learn.checkpoints._SECONDS_APART_AT_STAGE_END", 0)
+
+    class Interrupts(cekfa.Progress):
+        def note(self, message):
+            if "re-ranker" in message:
+                raise KeyboardInterrupt
+
+    with cekfa.open(progress=Interrupts()) as graph, pytest.raises(KeyboardInterrupt):
+        graph.train(config=quick, seed=7)
+    assert len(trained.models.list()) == 1
+    trained.train(config=quick, reranker="none")
+    [folder] = (home / "checkpoints").glob(f"{trained._graph_row().token}-*")
+    assert list(folder.glob("*.pt"))
+
+    resumed = trained.train(resume=True)
+
+    assert not folder.exists()
+    uninterrupted = trained.train(config=quick, seed=7)
+    assert resumed.quality == uninterrupted.quality
 
 
 def test_readers_never_see_a_gap_while_models_are_switched(trained, sql, tmp_path):
