@@ -39,10 +39,10 @@ class Predicting(Training):
             with self._database.read() as connection:
                 graph = require_graph(connection, self.name)
                 rejected = rejected_keys(connection, graph.id)
+                served = self._predictions.unchanged(connection, graph)
             if graph.active_model_id is None:
                 self._train_if_needed()
-                continue
-            served = self._predictions.current()
+            served = served or self._predictions.current()
             answer = served.answer_one(self._database, query, top, rejected)
             with self._database.write() if save else self._database.read() as connection:
                 if not save or self._save(connection, served, query, answer, top):

@@ -6,6 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 
 import numpy as np
+from sqlalchemy import Connection
 
 from cekfa.api.checks import check_has_facts
 from cekfa.api.snapshots import Snapshots
@@ -122,10 +123,10 @@ class Serving:
 
     def current(self) -> Served:
         """Never call this inside a transaction: it may wait for the graph's lock."""
-        if served := self._unchanged():
-            return served
         with self._loading:
-            self._served = self._unchanged() or self._load(self._served)
+            with self._database.read() as connection:
+                served = self.unchanged(connection, require_graph(connection, self._snapshots.graph_name))
+            self._served = served or self._load(self._served)
             return self._served
 
     def still_serves(self, served: Served, graph: GraphRow) -> bool:
@@ -135,13 +136,12 @@ class Serving:
             served.stored.model_id,
         )
 
-    def _unchanged(self) -> Served | None:
-        if (served := self._served) is None:
-            return None
-        with self._database.read() as connection:
-            graph = require_graph(connection, self._snapshots.graph_name)
-            same = self.still_serves(served, graph) and edition(connection, graph) == served.edition
-        return served if same else None
+    def unchanged(self, connection: Connection, graph: GraphRow) -> Served | None:
+        """What is loaded, if it is still current."""
+        served = self._served
+        if served and self.still_serves(served, graph) and edition(connection, graph) == served.edition:
+            return served
+        return None
 
     def _load(self, previous: Served | None) -> Served:
         with self._database.read() as connection:
