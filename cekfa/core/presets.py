@@ -34,6 +34,8 @@ PRESETS: dict[str, Values] = {
                 "epochs": 500,
                 "learning_rate": 1e-4,
                 "table_learning_rate": 1e-4,
+                "batch_size": 1024,
+                "min_steps": 0,
                 "weight_decay": 0,
                 "decay": "plateau",
                 "validate_every": 5,
@@ -45,8 +47,8 @@ PRESETS: dict[str, Values] = {
 
 _PAPER_ONE_TO_N = {"negatives": 0, "schedule": {"batch_size": 128, "max_gradient_norm": 1}}
 _PAPER_SAMPLED = {"negatives": 256}
-_LAPTOP_ONE_TO_N = {"negatives": 0, "dropout": 0.2, "schedule": {"epochs": 12, "batch_size": 256}}
-_LAPTOP_SAMPLED = {"negatives": 64, "dimensions": 128, "schedule": {"epochs": 15, "batch_size": 256}}
+_LAPTOP_ONE_TO_N = {"dropout": 0.1, "negatives": 1024, "schedule": {"batch_size": 256}}
+_LAPTOP_SAMPLED = {"negatives": 64, "dimensions": 128, "schedule": {"batch_size": 256}}
 
 # Each scorer's loss needs its own sizes: the paper's under its preset, and a laptop's under the others.
 _PAPER_ENCODERS: dict[str, Values] = {
@@ -67,7 +69,7 @@ _AT_LEAST = {
     **dict.fromkeys(("dimensions", "hidden", "max_tokens"), 8),
     "slices": 2,
 }
-_SHARES = frozenset({"dropout", "table_dropout", "warmup"})
+_SHARES = frozenset({"dropout", "table_dropout", "text_dropout", "warmup"})
 
 
 def load_settings(

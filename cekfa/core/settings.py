@@ -54,12 +54,13 @@ class EncoderSettings:
     relation_template: str = "{}"  # the text by which relation neighbours are found
     relation_table: bool = False  # a learned vector for each relation phrase
     inverse_relations: bool = True
-    table_dropout: float = 0.25  # drops a phrase's learned vector whole, so that text alone works too
-    dropout: float = 0.25
-    negatives: int = 1024  # random phrases for each batch; 0 takes them all (1-to-N)
+    table_dropout: float = 0.4  # drops a phrase's learned vector whole, so that text alone works too
+    text_dropout: float = 0.1  # on a relation's text vector
+    dropout: float = 0.4  # inside the scorer
+    negatives: int = 512  # random phrases for each batch; 0 takes them all (1-to-N)
     margin: float = 12
     adversarial_temperature: float = 1
-    schedule: Schedule = Schedule(min_steps=60)
+    schedule: Schedule = Schedule(batch_size=512, min_steps=60, weight_decay=0.3)
 
 
 @dataclass(frozen=True)

@@ -13,10 +13,16 @@ _FILTERS = 32
 _MAP = 5
 
 
-class ConvE(Scorer):
+class Convolution(Scorer):
+    loss = "binary"
+
+    def scales(self) -> tuple[float, float]:
+        return 2 / math.sqrt(self.dimensions), 2 / math.sqrt(self.dimensions)
+
+
+class ConvE(Convolution):
     """Eq. 10. Head and relation are folded into two maps (24 x 32 at 768 dimensions) and stacked."""
 
-    loss = "binary"
     has_bias = True
 
     def __init__(self, dimensions: int, settings: EncoderSettings) -> None:
@@ -44,10 +50,8 @@ class ConvE(Scorer):
         return self.layers(torch.cat([heads, relations], dim=1))
 
 
-class ResNet(Scorer):
+class ResNet(Convolution):
     """Lovelace et al. (2021): each dimension of head and relation becomes one 5 x 5 channel."""
-
-    loss = "binary"
 
     def __init__(self, dimensions: int, settings: EncoderSettings) -> None:
         super().__init__(dimensions, settings)

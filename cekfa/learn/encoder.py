@@ -26,6 +26,8 @@ SCORERS: dict[str, type[Scorer]] = {
     "resnet": ResNet,
 }
 
+_LOG_ODDS_OF_ANY_CANDIDATE = -9.0
+
 
 @dataclass(frozen=True)
 class Rows:
@@ -61,10 +63,10 @@ class Standardise(nn.Module):
 class SidedMap(nn.Module):
     """Relation text to a vector, with one output layer for asking tails and one for asking heads."""
 
-    def __init__(self, text_width: int, hidden: int, width: int, dropout: float = 0) -> None:
+    def __init__(self, text_width: int, hidden: int, width: int, dropout: float) -> None:
         super().__init__()
         self.standardise = Standardise(text_width)
-        self.hidden = nn.Sequential(nn.Linear(text_width, hidden), nn.ReLU(), nn.Dropout(dropout))
+        self.hidden = nn.Sequential(nn.Dropout(dropout), nn.Linear(text_width, hidden), nn.ReLU())
         self.outputs = nn.ModuleList([nn.Linear(hidden, width), nn.Linear(hidden, width)])
 
     def forward(self, text: Tensor, side: Tensor) -> Tensor:
@@ -85,10 +87,14 @@ class Encoder(nn.Module):
         self.scorer = SCORERS[settings.scorer](dimensions, options)
         noun_width = dimensions * self.scorer.noun_parts
         relation_width = dimensions * self.scorer.relation_parts
+        self._noun_scale, self._relation_scale, self._prior = 1.0, 1.0, 0.0
         if options.initialisation == "sentence":
+            self._noun_scale, self._relation_scale = self.scorer.scales()
+            # A binary loss would spend its first epochs learning that nearly every candidate is wrong.
+            self._prior = _LOG_ODDS_OF_ANY_CANDIDATE if self.scorer.loss == "binary" else 0
             self.noun_standardise = Standardise(text_width)
             self.noun_map = nn.Linear(text_width, noun_width, bias=False)
-            self.relation_map = SidedMap(text_width, options.hidden, relation_width)
+            self.relation_map = SidedMap(text_width, options.hidden, relation_width, options.text_dropout)
         # The last column is the noun's bias as a candidate.
         self.noun_table = _table(nouns + 1, noun_width + 1)
         has_table = options.relation_table or options.initialisation != "sentence"
@@ -139,13 +145,13 @@ class Encoder(nn.Module):
     def scores(self, queries: Tensor, candidates: Tensor, bias: Tensor) -> Tensor:
         """[b, c], for candidates [c, width] that the batch shares."""
         scores = self.scorer.match(queries, candidates[None])
-        return scores.add_(bias) if self.scorer.has_bias else scores
+        return scores.add_(bias + self._prior if self.scorer.has_bias else self._prior)
 
     def _own_nouns(self, table_rows: Tensor, text: Tensor) -> tuple[Tensor, Tensor]:
         learned, bias = self.noun_table(table_rows).split([self.noun_table.embedding_dim - 1, 1], dim=1)
         vectors = self._sometimes(learned)
         if self.options.initialisation == "sentence":
-            vectors = vectors + self.noun_map(self.noun_standardise(text))
+            vectors = (vectors + self.noun_map(self.noun_standardise(text))) * self._noun_scale
         elif self.options.initialisation == "tokens":
             vectors = vectors + text.repeat(1, self.scorer.noun_parts)
         return vectors, bias[:, 0]
@@ -157,8 +163,10 @@ class Encoder(nn.Module):
         if self.options.initialisation == "sentence":
             parts.append(self.relation_map(texts[0], side))
         elif self.options.initialisation == "tokens":
-            parts.append(torch.where(side[:, None] == 0, *texts).repeat(1, self.scorer.relation_parts))
-        return self.scorer.averageable(sum(parts[1:], parts[0]))
+            parts.append(
+                torch.where(side[:, None] == 0, texts[0], texts[1]).repeat(1, self.scorer.relation_parts)
+            )
+        return self.scorer.averageable(sum(parts[1:], parts[0]) * self._relation_scale)
 
     def _sometimes(self, learned: Tensor) -> Tensor:
         if not self.training or not self.options.table_dropout:

@@ -1,6 +1,4 @@
-"""Numbers that describe each shortlisted candidate, and each known fact that leads to one."""
-
-from dataclasses import dataclass
+"""Numbers that describe each shortlisted candidate."""
 
 import torch
 from torch import Tensor
@@ -11,28 +9,16 @@ from cekfa.learn.neighbourhood import Neighbourhood
 from cekfa.learn.neighbours import Products
 from cekfa.learn.shortlist import Shortlist
 
-CANDIDATE_FEATURES = 43
-LINK_FEATURES = 17
+FEATURES = 43
 
 _FACTS_OF_CANDIDATE = 48
 
 
-@dataclass(frozen=True)
-class Features:
-    """For b queries of c candidates. A link is a known fact from a phrase like the query's to a candidate."""
-
-    prior: Tensor  # [b, c], minus infinity where there is no candidate
-    candidates: Tensor  # [b, c, CANDIDATE_FEATURES]
-    links: Tensor  # [links, LINK_FEATURES]
-    link_slots: Tensor  # [links]: query * c + candidate
-
-
-def describe(around: Neighbourhood, shortlist: Shortlist, paraphrase: Products) -> Features:
-    """`paraphrase` compares each query's relation with row 2 * relation + side."""
+def describe(around: Neighbourhood, shortlist: Shortlist, paraphrase: Products) -> Tensor:
+    """[b, c, FEATURES]. `paraphrase` compares each query's relation with row 2 * relation + side."""
     slots = shortlist.slots(around.queries, around.edges.target)
     edges = around.edges
     learned = paraphrase.at(around.queries, 2 * edges.relation + edges.side)
-    leads = slots >= 0
     columns = [
         *_from_encoder(shortlist),
         *_from_phrases(around, shortlist),
@@ -40,8 +26,7 @@ def describe(around: Neighbourhood, shortlist: Shortlist, paraphrase: Products) 
         *_from_own_facts(around, shortlist, paraphrase),
         *_from_other_candidates(around, shortlist, slots, learned),
     ]
-    described = torch.stack([column.float().expand_as(shortlist.prior) for column in columns], dim=2)
-    return Features(shortlist.prior, described, _links(around, learned)[leads], slots[leads])
+    return torch.stack([column.float().expand_as(shortlist.prior) for column in columns], dim=2)
 
 
 def _from_encoder(shortlist: Shortlist) -> list[Tensor]:
@@ -69,37 +54,6 @@ def _from_phrases(around: Neighbourhood, shortlist: Shortlist) -> list[Tensor]:
         torch.log1p(around.phrases.words.totals[nouns]),
         around.batch.side[:, None],
     ]
-
-
-def _links(around: Neighbourhood, learned: Tensor) -> Tensor:
-    queries, similar, edges = around.similar_queries, around.similar, around.edges
-    degree, asked = around.known.leaving.sizes, around.batch.nouns.indexes
-    is_neighbour = torch.isin(
-        queries * around.phrases.noun_count + similar,
-        (around.queries * around.phrases.noun_count + edges.target)[around.is_own],
-    )
-    of_phrase = [
-        around.noun_cosines.at(queries, similar),
-        *around.word_shares(queries, similar),
-        torch.log1p(around.two_hops[queries, similar]),
-        is_neighbour,
-        torch.log1p(degree[similar]),
-        torch.log1p(degree[asked[queries]]),
-    ]
-    of_fact = [
-        around.is_own,
-        around.is_alias,
-        around.same_side,
-        edges.side,
-        around.relation_cosine * around.same_side,
-        around.relation_cosine * ~around.same_side,
-        edges.relation == around.batch.relations.indexes[around.queries],
-        learned,
-        around.weight,
-        torch.log1p(degree[edges.target]),
-    ]
-    by_phrase = torch.stack([column.float() for column in of_phrase], dim=1)[around.via]
-    return torch.cat([by_phrase, torch.stack([column.float() for column in of_fact], dim=1)], dim=1)
 
 
 def _from_links(around: Neighbourhood, shortlist: Shortlist, slots: Tensor, learned: Tensor) -> list[Tensor]:

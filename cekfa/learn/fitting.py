@@ -75,8 +75,7 @@ def fit(
         optimisers.load(saved["optimisers"])
         state = _State(**saved["state"])
     stepper = _across_processes(objective, run.device) if shared else objective
-    with run.progress.task(f"Training {stage}", steps) as advance:
-        advance(state.step)
+    with run.progress.task(f"Training {stage}", steps - state.step) as advance:
         while state.step < steps and not 0 < schedule.patience <= state.stalls:
             epoch, done = divmod(state.step, batches)
             objective.train()

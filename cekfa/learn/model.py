@@ -3,7 +3,7 @@
 import copy
 import dataclasses
 import json
-from collections.abc import Callable
+import zlib
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -60,36 +60,33 @@ class Model:
             "calibrator": to_json(self.calibrator),
             "report": to_json(self.report),
         }
-        return safetensors.torch.save(
-            {
-                **{name: weights.contiguous() for name, weights in self.stages.state_dict().items()},
-                "facts": torch.from_numpy(self.lexicon.facts),
-                # The header's own metadata is limited to 100 MB, which a large vocabulary would pass.
-                "description": torch.frombuffer(
-                    bytearray(json.dumps(description).encode()), dtype=torch.uint8
-                ),
-            }
+        tensors = {name: weights.contiguous() for name, weights in self.stages.state_dict().items()}
+        tensors["facts"] = torch.from_numpy(self.lexicon.facts)
+        # The header's own metadata is limited to 100 MB, which a large vocabulary would pass.
+        tensors["description"] = torch.frombuffer(
+            bytearray(json.dumps(description).encode()), dtype=torch.uint8
         )
+        return safetensors.torch.save({**tensors, "checksum": torch.tensor(_checksum(tensors))})
 
     @classmethod
     def from_bytes(cls, data: bytes) -> "Model":
-        return _read(lambda: safetensors.torch.load(data))
+        return _read(data)
 
     @classmethod
     def load(cls, path: Path) -> "Model":
-        return _read(lambda: safetensors.torch.load_file(path))
+        return _read(path.read_bytes())
 
 
-def _read(load: Callable[[], dict[str, Tensor]]) -> Model:
+def _read(data: bytes) -> Model:
     try:
-        tensors = load()
+        tensors = safetensors.torch.load(data)
+        if tensors.pop("checksum").item() != _checksum(tensors):
+            raise ValueError("the checksum differs")
         description = json.loads(tensors.pop("description").numpy().tobytes())
         if description["format"] > FORMAT_VERSION:
             raise ModelError("This model was saved by a newer release of cekfa. Upgrade cekfa to use it.")
         settings = apply(Settings(), description["settings"])
         lexicon = Lexicon(description["nouns"], description["relations"], tensors.pop("facts").numpy())
-        if not all(weights.sum().isfinite() for weights in tensors.values()):
-            raise ValueError("a weight is not a number")
         with torch.random.fork_rng(devices=[]):
             stages = _untrained_stages(settings, lexicon, description)
         stages.load_state_dict(tensors, assign=True)
@@ -101,6 +98,13 @@ def _read(load: Callable[[], dict[str, Tensor]]) -> Model:
         raise ModelError(
             "This is not a cekfa model, or it is damaged. Export it again, or run `cekfa train`."
         ) from error
+
+
+def _checksum(tensors: dict[str, Tensor]) -> int:
+    checksum = 0
+    for name in sorted(tensors):
+        checksum = zlib.crc32(tensors[name].numpy().data, checksum)
+    return checksum
 
 
 def _untrained_stages(settings: Settings, lexicon: Lexicon, description: dict[str, Any]) -> Stages:

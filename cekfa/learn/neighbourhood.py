@@ -25,8 +25,7 @@ class Neighbourhood:
         phrases = self.phrases = known.phrases
         self.known = known
         self.batch = batch
-        self.text = batch.nouns.vectors[phrases.settings.text_space]
-        self.noun_cosines = Products(self.text, phrases.noun_text)
+        self.noun_cosines = Products(batch.nouns.vectors[phrases.settings.text_space], phrases.noun_text)
         self.relation_cosines = Products(
             batch.relations.vectors[phrases.settings.text_space], phrases.relation_text
         )
@@ -35,21 +34,17 @@ class Neighbourhood:
         self._clusters = phrases.cluster_of(self._nouns)
 
         self._nearest = nearest
-        self.text_neighbours = self._closest("noun", self.noun_cosines)
-        self.word_neighbours = self._word_neighbours()
-        queries, self.similar = self._similar_phrases()
-        self.similar_queries = queries
-        limits = torch.where(self.similar == self._nouns[queries], _OWN_FACTS, _FACTS_OF_OTHERS)
-        self.via, self.edge_indexes = known.leaving.members(self.similar, limits)
-        self.queries = queries[self.via]
+        self._text_neighbours = self._closest("noun", self.noun_cosines)
+        queries, similar = self._similar_phrases()
+        limits = torch.where(similar == self._nouns[queries], _OWN_FACTS, _FACTS_OF_OTHERS)
+        via, self.edge_indexes = known.leaving.members(similar, limits)
+        self.queries = queries[via]
         self.edges = known.edges[self.edge_indexes]
         self.is_own = self.edges.source == self._nouns[self.queries]
         self.is_alias = self.is_alias_of_query(self.queries, self.edges.source)
         self.same_side = self.edges.side == batch.side[self.queries]
-        self.relation_cosine = self.relation_cosines.at(self.queries, self.edges.relation)
-        self.weight = likeness(
-            self.affinity(queries, self.similar)[self.via], self.relation_cosine, self.same_side
-        )
+        wording = self.relation_cosines.at(self.queries, self.edges.relation)
+        self.weight = likeness(self.affinity(queries, similar)[via], wording, self.same_side)
 
     def is_alias_of_query(self, queries: Tensor, nouns: Tensor) -> Tensor:
         return self.phrases.clusters[nouns] == self._clusters[queries]
@@ -88,7 +83,7 @@ class Neighbourhood:
     def closest(self, kind: Kind) -> tuple[Tensor, Tensor]:
         """The graph's phrases that read most like the query's: indexes and cosines [b, k], nearest first."""
         cosines = self.noun_cosines if kind == "noun" else self.relation_cosines
-        found = self.text_neighbours if kind == "noun" else self._relation_neighbours
+        found = self._text_neighbours if kind == "noun" else self._relation_neighbours
         queries = torch.arange(len(found), device=found.device).repeat_interleave(found.shape[1])
         return found, cosines.at(queries, found.flatten().clamp(min=0)).view_as(found).where(found >= 0, 0)
 
@@ -121,7 +116,9 @@ class Neighbourhood:
 
     def _similar_phrases(self) -> tuple[Tensor, Tensor]:
         aliases = self.phrases.aliases.padded(self._clusters, self.phrases.settings.evidence.similar_phrases)
-        found = torch.cat([self._nouns[:, None], aliases, self.text_neighbours, self.word_neighbours], dim=1)
+        found = torch.cat(
+            [self._nouns[:, None], aliases, self._text_neighbours, self._word_neighbours()], dim=1
+        )
         found = found.sort(dim=1).values
         is_new = (found >= 0) & (found.diff(dim=1, prepend=found[:, :1] - 1) != 0)
         return is_new.nonzero()[:, 0], found[is_new]

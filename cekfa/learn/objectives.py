@@ -54,15 +54,15 @@ class EncoderObjective(nn.Module):
             negative = encoder.scorer.match(queries, vectors.index_select(0, sampled)[None])
             is_true = self._labels(edges, candidates)[:, sampled] > 0
             return adversarial_loss(positive, negative, is_true, encoder.options.adversarial_temperature)
-        if encoder.scorer.loss == "binary":
-            scores = encoder.scores(queries, vectors, bias)
-            return functional.binary_cross_entropy_with_logits(
-                scores, self._labels(edges, candidates)
-            )  # eq. 12
-        # A phrase that is more often drawn into batches would be pushed down more often, unless corrected.
+        # Each candidate's chance of being in a batch. Undoing it estimates the loss over all nouns.
         expected = self._frequency[candidates] * 2 * len(whole) + len(sampled) / len(self._nouns)
         drawn = 1 - torch.exp(-expected) if len(sampled) < len(self._nouns) else torch.ones_like(expected)
-        return functional.cross_entropy(encoder.scores(queries, vectors, bias - drawn.log()), targets)
+        if encoder.scorer.loss == "softmax":
+            return functional.cross_entropy(encoder.scores(queries, vectors, bias - drawn.log()), targets)
+        labels = self._labels(edges, candidates)
+        weights = torch.where(labels > 0, 1, 1 / drawn)
+        scores = encoder.scores(queries, vectors, bias)
+        return functional.binary_cross_entropy_with_logits(scores, labels, weights)  # eq. 12
 
     def _sample(self) -> Tensor:
         count = self.encoder.options.negatives

@@ -14,14 +14,14 @@ from cekfa.learn.known import Known
 
 _HIDDEN = 192
 _WIDTH = 48
+_DROPOUT = 0.3
 _TEMPERATURE = 0.15
 _FEWEST_EXAMPLES = 16
 
 
 class Paraphrases(SidedMap):
     def __init__(self, text_width: int) -> None:
-        super().__init__(text_width, _HIDDEN, _WIDTH)
-        self.noise = nn.Dropout(0.3)
+        super().__init__(text_width, _HIDDEN, _WIDTH, _DROPOUT)
 
     def forward(self, text: Tensor, side: Tensor) -> Tensor:
         """Unit vectors [n, width]."""
@@ -50,9 +50,7 @@ class _Objective(nn.Module):
     def forward(self, examples: Tensor) -> Tensor:
         first = self.examples[examples]
         edges = self._known.edges[torch.cat([first, self._wordings.another(self._pairs[first], first)])]
-        standardise = self.paraphrases.standardise
-        text = self.paraphrases.noise(self._known.phrases.relation_text[edges.relation] - standardise.mean)
-        left, right = self.paraphrases(text + standardise.mean, edges.side).chunk(2)
+        left, right = self.paraphrases(self._known.phrases.relation_text[edges.relation], edges.side).chunk(2)
         return functional.cross_entropy(
             left @ right.T / _TEMPERATURE, torch.arange(len(first), device=first.device)
         )

@@ -12,7 +12,7 @@ from cekfa.core.snapshot import NearestKeys, NearestPhrases
 from cekfa.learn.cross_encoder import CrossEncoder, blend, candidate_pairs
 from cekfa.learn.encoder import Encoder, Rows
 from cekfa.learn.evidence import EvidenceNetwork
-from cekfa.learn.features import Features, describe
+from cekfa.learn.features import describe
 from cekfa.learn.known import Batch, Known
 from cekfa.learn.neighbourhood import Neighbourhood
 from cekfa.learn.neighbours import Products, batch_size
@@ -75,7 +75,7 @@ class Ranker:
         shortlist = self.shortlist(batch, around)
         reranker = self.stages.reranker
         if isinstance(reranker, EvidenceNetwork):
-            scores = reranker(self.features(around, shortlist))[:, :-1]
+            scores = reranker(shortlist.prior, self.features(around, shortlist))[:, :-1]
         elif isinstance(reranker, CrossEncoder):
             blended = blend(
                 shortlist.prior, self.read(reranker, batch, shortlist, nearest_keys), reranker.alpha
@@ -91,7 +91,11 @@ class Ranker:
         scores = self._proposer.scores(batch)
         if self._settings.reranker == "cross-encoder" and self.stages.encoders[0].scorer.loss != "softmax":
             return functional.logsigmoid(scores)
-        return scores.log_softmax(dim=1)
+        known = self.phrases.snapshot.nouns.known
+        if known == scores.shape[1]:
+            return scores.log_softmax(dim=1)
+        # Phrases of held-out facts take no share of the probability, or they would reach the re-ranker.
+        return scores.sub_(scores[:, :known].logsumexp(dim=1, keepdim=True))
 
     def shortlist(
         self, batch: Batch, around: Neighbourhood | None = None, *, count: int | None = None
@@ -105,7 +109,7 @@ class Ranker:
         return Shortlist(self.known, batch, first, order, count)
 
     @torch.no_grad()
-    def features(self, around: Neighbourhood, shortlist: Shortlist) -> Features:
+    def features(self, around: Neighbourhood, shortlist: Shortlist) -> Tensor:
         assert self.stages.paraphrases is not None
         batch = around.batch
         asked = self.stages.paraphrases(batch.relations.vectors[self._settings.text_space], batch.side)

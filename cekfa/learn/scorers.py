@@ -31,6 +31,10 @@ class Scorer(nn.Module):
         self.dimensions = dimensions
         self.margin = settings.margin
 
+    def scales(self) -> tuple[float, float]:
+        """Factors for nouns and relations of unit variance, so that training starts where the loss bends."""
+        return 1, 1
+
     def query(self, heads: Tensor, relations: Tensor) -> Tensor:
         raise NotImplementedError
 
@@ -73,6 +77,9 @@ class ComplEx(Scorer):
     noun_parts = 2
     relation_parts = 2
 
+    def scales(self) -> tuple[float, float]:
+        return self.dimensions**-0.25, 1
+
     def query(self, heads: Tensor, relations: Tensor) -> Tensor:
         return _complex_product(heads, relations)
 
@@ -99,6 +106,9 @@ class DistanceScorer(Scorer):
 class TransE(DistanceScorer):
     """|h + r - t|, in the L1 norm."""
 
+    def scales(self) -> tuple[float, float]:
+        return self.margin / self.dimensions, self.margin / self.dimensions
+
     def query(self, heads: Tensor, relations: Tensor) -> Tensor:
         return heads + relations
 
@@ -113,6 +123,9 @@ class RotatE(DistanceScorer):
     """The sum of the moduli of h * r - t, where r is given as angles."""
 
     noun_parts = 2
+
+    def scales(self) -> tuple[float, float]:
+        return self.margin / self.dimensions, 1
 
     def averageable(self, relations: Tensor) -> Tensor:
         return torch.cat([relations.cos(), relations.sin()], dim=-1)

@@ -154,7 +154,7 @@ class _Training:
         total = sum(map(len, answerable))
         if total < evidence.FEWEST_QUERIES:
             self._notices.append(
-                "The graph is too small to fit the re-ranker, so the encoder and the known facts rank alone."
+                "The graph is too small to fit the re-ranker: the encoder and known facts rank alone."
             )
             return None
         lessons = []
@@ -164,11 +164,8 @@ class _Training:
                 for edges in queries.batches(ranker.batch_size):
                     around = Neighbourhood(fold.known, self._phrases.batch(edges))
                     shortlist = ranker.shortlist(around.batch, around)
-                    lessons.append(
-                        Lesson(
-                            ranker.features(around, shortlist), shortlist.answers(self._phrases, edges.target)
-                        )
-                    )
+                    is_answer = shortlist.answers(self._phrases, edges.target)
+                    lessons.append(Lesson(shortlist.prior, ranker.features(around, shortlist), is_answer))
                     advance(len(edges))
         return train_evidence(lessons, self._settings.evidence, self._run)
 
