@@ -43,7 +43,7 @@ class Queue:
         waiting = self._outstanding(list(queries), asking)
         if not waiting:
             return
-        size = _FIRST_BATCH
+        size, passed_over = _FIRST_BATCH, 0
         writing: Future[None] | None = None
         with self._progress.task(description, len(waiting)) as advance, ThreadPoolExecutor(1) as writer:
             while waiting:
@@ -64,8 +64,10 @@ class Queue:
                         self._write, transaction.pop_all(), connection, served, mine, asking, rows
                     )
                 advance(len(batch) - len(later))
-                if len(later) == len(waiting) > 0 and not mine:
+                passed_over = 0 if mine else passed_over + len(later)
+                if passed_over >= len(waiting) > 0:  # others hold all that is left
                     time.sleep(_SECONDS_BETWEEN_TRIES)
+                    passed_over = 0
             if writing:
                 writing.result()
         with self._database.write() as connection:

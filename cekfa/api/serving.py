@@ -45,10 +45,11 @@ class Served:
     snapshot: Snapshot
     predictor: Predictor
     searchable: bool  # whether the database has all of the snapshot's vectors
+    _terms: dict[tuple[Kind, str], Term] = field(default_factory=dict)
     _sorted_ids: dict[VectorKind, tuple[np.ndarray, np.ndarray]] = field(default_factory=dict)
 
     def answer_one(self, database: Database, query: Query, top: int, rejected: Rejected) -> Answer:
-        """Its look-ups go through pgvector. Bulk work is faster in memory, and calls the predictor itself."""
+        """Looks up unseen phrases and the keys of facts through pgvector. Bulk work searches in memory."""
 
         def nearest(kind: VectorKind, vectors: np.ndarray, count: int) -> np.ndarray:
             shelf = Shelf(self.graph.id, kind, self.model.settings.text_space.name)
@@ -64,11 +65,14 @@ class Served:
                     row[: len(indexes)] = indexes
             return found
 
+        # For the graph's own phrases a scan of the database would take longer than all the rest.
+        phrase, relation, _ = self.terms(query)
+        unseen = phrase.id is None or relation.id is None
         return self.predictor.answer(
             [query],
             top=top,
             rejected=rejected,
-            nearest=nearest if self.searchable else None,
+            nearest=nearest if self.searchable and unseen else None,
             nearest_keys=(lambda vectors, count: nearest("key", vectors, count)) if self.searchable else None,
         )[0]
 
@@ -88,11 +92,15 @@ class Served:
         ]
 
     def _term(self, kind: Kind, text: str) -> Term:
+        if term := self._terms.get((kind, text)):
+            return term
         vocabulary = self.snapshot.vocabulary(kind)
         index = vocabulary.find(text)
         if index is None:
             return Term(None, phrase_key(text), text)
-        return Term(vocabulary.ids.item(index), vocabulary.keys[index], vocabulary.texts[index])
+        term = Term(vocabulary.ids.item(index), vocabulary.keys[index], vocabulary.texts[index])
+        self._terms[kind, term.text] = term
+        return term
 
     def _ids(self, kind: VectorKind) -> tuple[np.ndarray, np.ndarray]:
         if kind not in self._sorted_ids:
