@@ -31,7 +31,7 @@ def test_other_test_facts_and_gold_clusters_give_the_same_snapshot_and_model(
             snapshots.append(graph._snapshot(Settings()))
         tensors.append(safetensors.numpy.load_file(tmp_path / "model"))
         description = json.loads(tensors[-1].pop("description").tobytes())
-        del description["report"]["seconds"]
+        del description["report"]["seconds"], tensors[-1]["checksum"]  # which covers the seconds
         descriptions.append(description)
 
     one, two = snapshots

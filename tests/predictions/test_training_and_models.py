@@ -137,9 +137,11 @@ def test_a_damaged_model_file_is_refused_and_changes_nothing(trained, run_cli, t
     path = tmp_path / "model"
     trained.models.export(path)
     whole = path.read_bytes()
+    middle = len(whole) // 2
+    holed = whole[:middle] + bytes(50_000) + whole[middle + 50_000 :]
     trained.export_snapshot(tmp_path / "snapshot")
 
-    for data in (b"", whole[:-9], whole[:-999] + bytes(999), (tmp_path / "snapshot").read_bytes()):
+    for data in (b"", whole[:-9], holed, (tmp_path / "snapshot").read_bytes()):
         path.write_bytes(data)
         outcome = run_cli("models", "import", path)
         assert (outcome.status, "Unexpected" in outcome.stderr) == (1, False), outcome.stderr
