@@ -14,6 +14,7 @@ from pathlib import Path
 
 import psycopg
 import pytest
+from psycopg.conninfo import conninfo_to_dict
 
 import cekfa
 from cekfa.cli.app import run
@@ -74,7 +75,10 @@ def database_url(new_database, monkeypatch):
     """A new database, which `cekfa.open()` and the commands use for the length of the test."""
     url = new_database()
     monkeypatch.setenv("CEKFA_DATABASE_URL", url)
-    return url
+    yield url
+    # Now, while its files are only in memory: deleting them from the disk later is far slower.
+    with psycopg.connect(url, dbname="postgres", autocommit=True) as administrator:
+        administrator.execute(f"DROP DATABASE {conninfo_to_dict(url)['dbname']} WITH (FORCE)")
 
 
 @pytest.fixture

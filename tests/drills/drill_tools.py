@@ -1,6 +1,7 @@
 """What the drills share: stopping a command at a chosen step, and seeing what a database holds."""
 
 import os
+import signal
 import subprocess
 import sys
 import time
@@ -93,6 +94,7 @@ def launch(*arguments, env=None):
         stderr=subprocess.PIPE,
         encoding="utf-8",
         process_group=0,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),  # a background job ignores it
     )
 
 
