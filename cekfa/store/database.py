@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -86,6 +86,13 @@ class Database:
             connection.execution_options(**options).begin(),
         ):
             yield connection
+
+    @staticmethod
+    def cancel(connection: Connection) -> None:
+        """Stops the statement that another thread is running. Ctrl-C reaches only the main thread's."""
+        with suppress(psycopg.Error, sqlalchemy.exc.SQLAlchemyError):
+            if driver := connection.connection.driver_connection:
+                driver.cancel_safe()
 
     def close(self) -> None:
         self._engine.dispose()
