@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
-from cekfa.core.progress import Progress
+from cekfa.core.progress import Advance, Progress
 from cekfa.core.quality import Evaluation, Metrics
 from cekfa.core.snapshot import HeldOut
 from cekfa.learn.calibration import Calibrator, calibration
@@ -57,49 +57,49 @@ def evaluate(predictor: Predictor, held_out: HeldOut, progress: Progress | None 
     ranker = predictor.ranker
     indexes = ranker.phrases.indexes
     edges, others = Edges.of(indexes(held_out.facts)), Edges.of(indexes(held_out.all_facts))
-    outcomes = measure(ranker, edges, indexes(held_out.clusters), others, progress or Progress())
+    with (progress or Progress()).task(f"Ranking the {held_out.split} facts", len(edges)) as advance:
+        outcomes = measure(ranker, edges, indexes(held_out.clusters), others, advance)
     return summarise(outcomes, held_out.split, predictor.calibrator)
 
 
 def measure(
-    ranker: Ranker, queries: Edges, clusters: Tensor, all_held_out: Edges, progress: Progress
+    ranker: Ranker, queries: Edges, clusters: Tensor, all_held_out: Edges, advance: Advance
 ) -> Outcomes:
     known, phrases = ranker.known, ranker.phrases
     baseline = _MostFrequent(known)
     held_out_answers = Answers(all_held_out, phrases.relation_count)
     parts = []
-    with progress.task("Ranking held-out facts", len(queries)) as advance:
-        for edges in queries.batches(ranker.batch_size):
-            ranking = ranker.rank(phrases.batch(edges))
-            answers = clusters[edges.target]
-            asked, nouns = ranking.shortlist.known_answers
-            also_asked, others = held_out_answers.to(edges.source, edges.relation, edges.side)
-            skipped = asked, clusters[nouns]
-            all_skipped = torch.cat([asked, also_asked]), clusters[torch.cat([nouns, others])]
-            first = ranking.shortlist.first_stage
-            final = cluster_scores(
-                first if phrases.settings.reranker == "none" else ranking.all_scores(), clusters
+    for edges in queries.batches(ranker.batch_size):
+        ranking = ranker.rank(phrases.batch(edges))
+        answers = clusters[edges.target]
+        asked, nouns = ranking.shortlist.known_answers
+        also_asked, others = held_out_answers.to(edges.source, edges.relation, edges.side)
+        skipped = asked, clusters[nouns]
+        all_skipped = torch.cat([asked, also_asked]), clusters[torch.cat([nouns, others])]
+        first = ranking.shortlist.first_stage
+        final = cluster_scores(
+            first if phrases.settings.reranker == "none" else ranking.all_scores(), clusters
+        )
+        top = [row[0] if row else (-1, -torch.inf) for row in offers(ranking, 1)[1]]
+        top_nouns = phrases.indexes([noun for noun, _ in top])
+        parts.append(
+            Outcomes(
+                rank=filtered_ranks(final, answers, skipped),
+                encoder_rank=filtered_ranks(cluster_scores(first, clusters), answers, skipped),
+                baseline_rank=filtered_ranks(
+                    cluster_scores(baseline.scores(edges), clusters), answers, skipped
+                ),
+                all_splits_rank=filtered_ranks(final, answers, all_skipped),
+                side=edges.side,
+                is_joined=known.joins(edges.source, edges.target),
+                in_degree=baseline.times_answered[edges.side, edges.target],
+                top_score=torch.tensor([score for _, score in top], device=phrases.device),
+                top_is_right=(clusters[top_nouns] == answers) & (top_nouns >= 0),
+                top_is_new=~known.joins(edges.source, top_nouns),
+                familiarity=ranking.around.familiarity,
             )
-            top = [row[0] if row else (-1, -torch.inf) for row in offers(ranking, 1)[1]]
-            top_nouns = phrases.indexes([noun for noun, _ in top])
-            parts.append(
-                Outcomes(
-                    rank=filtered_ranks(final, answers, skipped),
-                    encoder_rank=filtered_ranks(cluster_scores(first, clusters), answers, skipped),
-                    baseline_rank=filtered_ranks(
-                        cluster_scores(baseline.scores(edges), clusters), answers, skipped
-                    ),
-                    all_splits_rank=filtered_ranks(final, answers, all_skipped),
-                    side=edges.side,
-                    is_joined=known.joins(edges.source, edges.target),
-                    in_degree=baseline.times_answered[edges.side, edges.target],
-                    top_score=torch.tensor([score for _, score in top], device=phrases.device),
-                    top_is_right=(clusters[top_nouns] == answers) & (top_nouns >= 0),
-                    top_is_new=~known.joins(edges.source, top_nouns),
-                    familiarity=ranking.around.familiarity,
-                )
-            )
-            advance(len(edges))
+        )
+        advance(len(edges))
     return Outcomes.joined(parts)
 
 

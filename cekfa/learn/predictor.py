@@ -44,10 +44,12 @@ class Predictor:
         self.ranker = Ranker(
             model.stages_on(device), model.lexicon.rows(self._phrases), Known(self._phrases), embedder
         )
-        self._aliases: dict[int, list[int]] = defaultdict(list)
+        self._members: dict[int, list[str]] = {}
         for noun, cluster in enumerate(self._phrases.cluster_list):
             if cluster != noun:
-                self._aliases[cluster].append(noun)
+                self._members.setdefault(cluster, [snapshot.nouns.texts[cluster]]).append(
+                    snapshot.nouns.texts[noun]
+                )
 
     def answer(
         self,
@@ -211,12 +213,11 @@ class Predictor:
         return evidence
 
     def _aliases_of(self, noun: int) -> tuple[str, ...]:
-        cluster = self._phrases.cluster_list[noun]
-        if cluster not in self._aliases:
+        members = self._members.get(self._phrases.cluster_list[noun])
+        if not members:
             return ()
-        return tuple(
-            self._snapshot.nouns.texts[alias] for alias in (cluster, *self._aliases[cluster]) if alias != noun
-        )
+        position = members.index(self._snapshot.nouns.texts[noun])
+        return (*members[:position], *members[position + 1 :])
 
 
 def _is_telling(prediction: Prediction) -> bool:

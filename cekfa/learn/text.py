@@ -2,6 +2,8 @@
 
 import threading
 from collections.abc import Callable, Sequence
+from contextlib import suppress
+from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
 import numpy as np
@@ -54,21 +56,24 @@ class Embedder:
 
 def load_pretrained(load: Callable[..., T], name: str, **options: object) -> T:
     """A Hugging Face model or tokenizer. The hub is asked only if the local cache lacks it."""
+    from huggingface_hub import constants, get_hf_file_metadata, hf_hub_url
     from transformers.utils import logging
 
     logging.set_verbosity_error()
     logging.disable_progress_bar()
+    advice = f"Check the files in {name}."
     try:
-        return load(name, local_files_only=True, **options)
-    except Exception:  # what a missing or partial download raises differs from file to file
-        try:
-            return load(name, **options)
-        except Exception as error:
-            cause = (str(error).strip() or type(error).__name__).splitlines()[0]
-            raise ModelError(
-                f"Cannot load the text model {name}: {cause[:200]}\n"
-                "Its first use needs a connection to huggingface.co. Check that and the name, then try again."
-            ) from error
+        if not Path(name).is_dir():
+            with suppress(Exception):  # what a missing or partial download raises differs from file to file
+                return load(name, local_files_only=True, **options)
+            advice = "Its first use needs a connection to huggingface.co. Check that, and its full name."
+            get_hf_file_metadata(hf_hub_url(name, "config.json"))  # fails at once, where `load` retries
+            folder = Path(constants.HF_HUB_CACHE, f"models--{name.replace('/', '--')}")
+            advice = f"Its download may be damaged: delete {folder}, then try again."
+        return load(name, **options)
+    except Exception as error:
+        cause = (str(error).strip() or type(error).__name__).splitlines()[0]
+        raise ModelError(f"Cannot load the text model {name}: {cause[:200]}\n{advice}") from error
 
 
 def _encode(model: "SentenceTransformer", space: Space, texts: list[str]) -> torch.Tensor:

@@ -85,7 +85,7 @@ class _Training:
         encoders = [stages.encoders[0] for stages in by_fold]
         if len(folds) < 2:
             encoders = [self._encoder(self._everything, self._supplied, f"encoder {total} of {total}")]
-        final = self._stages(encoders, self._everything, total + 1)
+        final = self._stages(encoders, self._everything, len(folds) + 1)
         reranker = self._reranker(by_fold, final)
         for stages in (*by_fold, final):
             stages.reranker = reranker
@@ -134,7 +134,8 @@ class _Training:
     def _stages(self, encoders: list[Encoder], known: Known, number: int) -> Stages:
         if self._settings.reranker != "evidence" or not is_leader():
             return Stages(encoders, None, None)
-        return Stages(encoders, train_paraphrases(known, self._run, stage=f"paraphrases {number}"), None)
+        stage = f"paraphrases {number} of {len(self._folds) + 1}"
+        return Stages(encoders, train_paraphrases(known, self._run, stage=stage), None)
 
     def _reranker(self, by_fold: list[Stages], final: Stages) -> Reranker:
         if self._settings.reranker == "evidence" and is_leader():
@@ -178,13 +179,14 @@ class _Training:
                 "The graph is too small to hold facts out, so quality and confidence are unknown."
             )
             return None, None
-        clusters, progress = self._phrases.clusters, self._run.progress
-        outcomes = Outcomes.joined(
-            [
-                measure(self._ranker(stages, known), edges, clusters, edges, progress)
+        with self._run.progress.task(
+            "Ranking held-out facts", sum(len(check[2]) for check in checks)
+        ) as advance:
+            parts = [
+                measure(self._ranker(stages, known), edges, self._phrases.clusters, edges, advance)
                 for stages, known, edges in checks
             ]
-        )
+        outcomes = Outcomes.joined(parts)
         calibrator = None
         if len(outcomes.rank) >= calibration.FEWEST_QUERIES:
             calibrator = Calibrator.fit(outcomes.top_score, outcomes.top_is_right)
@@ -204,7 +206,8 @@ def _check_spaces(snapshot: Snapshot, settings: Settings) -> None:
         missing.append("the keys of known facts")
     if missing:
         raise UsageError(
-            f"The snapshot has no vectors for {missing[0]}. Export it again with the same --preset and --config."
+            f"The snapshot has no vectors for {missing[0]}. "
+            "Export it again with the same --preset and --config."
         )
 
 

@@ -65,15 +65,29 @@ def test_held_out_facts_are_unknown_to_their_fold_and_known_to_another(example_s
 
 
 def test_validation_facts_change_no_weight(embedder):
-    facts = EXAMPLE_FACTS[40:]
-    splits = EXAMPLE_FACTS[:20], EXAMPLE_FACTS[20:40]
+    splits = [
+        [(tail, relation, head) for head, relation, tail in EXAMPLE_FACTS[start::16]] for start in (0, 1)
+    ]
     first, second = (
-        trained(snapshot_of(facts, embedder, valid=split), quick_settings(), embedder) for split in splits
+        trained(snapshot_of(EXAMPLE_FACTS, embedder, valid=split), quick_settings(), embedder)
+        for split in splits
     )
     assert first.report.quality != second.report.quality
-    # Matrices of another size round differently, and nothing more.
-    for name, weights in first.stages.state_dict().items():
-        torch.testing.assert_close(weights, second.stages.state_dict()[name], atol=1e-3, rtol=0)
+    assert same_weights(first, second)
+
+
+def test_phrases_of_held_out_facts_change_no_other_score(example_model, embedder):
+    def scores(valid):
+        ranker = predictor_of(
+            example_model, snapshot_of(EXAMPLE_FACTS, embedder, valid=valid), embedder
+        ).ranker
+        return ranker.rank(ranker.phrases.batch(ranker.known.edges[:20])).scores
+
+    held_out = [
+        ("william gates", "set up", "the microsoft company"),
+        ("redmond", "is near", "greater seattle"),
+    ]
+    torch.testing.assert_close(scores(held_out), scores(()), atol=2e-3, rtol=0)
 
 
 def test_a_seed_fixes_the_model(example_snapshot, embedder):
@@ -95,6 +109,20 @@ def test_a_resumed_training_ends_with_the_same_model(example_snapshot, embedder,
     assert same_weights(resumed, expected)
     assert resumed.report.history == expected.report.history
     assert rest.steps == whole.steps - 13
+
+
+@pytest.mark.parametrize("dtype", [torch.bfloat16, torch.float16], ids=str)
+@pytest.mark.parametrize("scorer", ["gated", "rotate", "pairre"])
+def test_mixed_precision_learns_as_a_gpu_would_run_it(dtype, scorer, example_snapshot, embedder, monkeypatch):
+    for module in ("devices", "fitting"):
+        monkeypatch.setattr(f"cekfa.learn.{module}.half_precision", lambda device: dtype)
+    schedule = {"epochs": 4, "min_steps": 30, "max_gradient_norm": 1}
+    encoder = {"noun_averaging": True, "relation_neighbours": 2, "negatives": 16, "schedule": schedule}
+    model = trained(
+        example_snapshot, quick_settings(scorer=scorer, reranker="none", encoder=encoder), embedder
+    )
+    assert model.report.history[3].loss < model.report.history[0].loss
+    assert {weights.dtype for weights in model.stages.parameters()} == {torch.float32}
 
 
 def test_early_stopping_keeps_the_best_weights():
