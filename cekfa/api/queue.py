@@ -2,10 +2,11 @@
 
 import time
 from collections import deque
-from collections.abc import Mapping
-from concurrent.futures import Future, ThreadPoolExecutor
+from collections.abc import Callable, Mapping
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import ExitStack
-from typing import TYPE_CHECKING
+from functools import partial
+from typing import TYPE_CHECKING, Self
 
 from sqlalchemy import Connection
 
@@ -25,6 +26,7 @@ _BATCH_SECONDS = 0.75
 _FIRST_BATCH = 16
 _MAX_BATCH = 4096
 _SECONDS_BETWEEN_TRIES = 0.1
+_SECONDS_TO_FINISH = 2
 _IDS_PER_STATEMENT = 50_000
 
 
@@ -44,8 +46,7 @@ class Queue:
         if not waiting:
             return
         size, passed_over = _FIRST_BATCH, 0
-        writing: Future[None] | None = None
-        with self._progress.task(description, len(waiting)) as advance, ThreadPoolExecutor(1) as writer:
+        with self._progress.task(description, len(waiting)) as advance, _Writer() as writer:
             while waiting:
                 served = self._serving.current()
                 batch = [waiting.popleft() for _ in range(min(size, len(waiting)))]
@@ -58,18 +59,13 @@ class Queue:
                     if mine:
                         wanted = _BATCH_SECONDS * len(mine) / max(time.monotonic() - started, 1e-3)
                         size = max(1, min(int(wanted), 4 * size, _MAX_BATCH))
-                    if writing:
-                        writing.result()
-                    writing = writer.submit(
-                        self._write, transaction.pop_all(), connection, served, mine, asking, rows
-                    )
+                    write = partial(self._write, connection, served, mine, asking, rows)
+                    writer.take_over(transaction, connection, write)
                 advance(len(batch) - len(later))
                 passed_over = 0 if mine else passed_over + len(later)
                 if passed_over >= len(waiting) > 0:  # others hold all that is left
                     time.sleep(_SECONDS_BETWEEN_TRIES)
                     passed_over = 0
-            if writing:
-                writing.result()
         with self._database.write() as connection:
             refresh_statistics(connection, self.predictions)
 
@@ -108,15 +104,47 @@ class Queue:
 
     def _write(
         self,
-        transaction: ExitStack,
         connection: Connection,
         served: "Served",
         query_ids: list[int],
         asking: Asking,
         rows: list[PredictionRow],
     ) -> None:
-        with transaction:
-            if query_ids:
-                replace_answers(connection, served.graph, served.stored.model_id, query_ids, asking, rows)
+        if query_ids:
+            replace_answers(connection, served.graph, served.stored.model_id, query_ids, asking, rows)
         self.answered += len(query_ids)
         self.predictions += len(rows)
+
+
+class _Writer:
+    """Finishes one transaction at a time in a thread of its own."""
+
+    def __init__(self) -> None:
+        self._thread = ThreadPoolExecutor(1)
+        self._running: dict[Future[None], Connection] = {}
+
+    def take_over(self, transaction: ExitStack, connection: Connection, write: Callable[[], None]) -> None:
+        def finish(owned: ExitStack) -> None:
+            with owned:
+                write()
+
+        self._finish()
+        self._running = {self._thread.submit(finish, transaction.pop_all()): connection}
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, failure: object, *details: object) -> None:
+        try:
+            if failure is None:
+                self._finish()
+        finally:
+            # After Ctrl-C or an error, a write that is waiting for a lock must not keep the command alive.
+            for writing, connection in self._running.items():
+                while wait([writing], _SECONDS_TO_FINISH).not_done:
+                    Database.cancel(connection)
+            self._thread.shutdown()
+
+    def _finish(self) -> None:
+        for writing in self._running:
+            writing.result()
