@@ -73,7 +73,7 @@ def strike(fault, command, home):
         assert "run the command again" in fails(command)
     else:
         os.killpg(command.pid, signal.SIGINT)
-        _, stderr = command.communicate(timeout=120)
+        _, stderr = command.communicate(timeout=60)
         assert command.returncode == 130
         assert "Interrupted" in stderr and "Traceback" not in stderr
 
