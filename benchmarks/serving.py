@@ -3,7 +3,8 @@
     python benchmarks/serving.py --graph reverb45k     # a graph that is already trained
 
 The database is the one that `cekfa` itself would use, and the server listens on loopback. The graph gains
-stored predictions. The model and the facts that are added meanwhile are removed afterwards.
+stored predictions. The model and the facts that are added meanwhile are removed afterwards. Each switch of
+models answers the stored queries again, so run this before `complete` has stored many.
 """
 
 import argparse
@@ -119,7 +120,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--graph", required=True, help="a trained graph")
     parser.add_argument("--requests", type=int, default=300, help="for each one-client figure")
-    parser.add_argument("--seconds", type=float, default=180, help="the longest that the eight clients run")
+    parser.add_argument("--seconds", type=float, default=600, help="the longest that the eight clients run")
     options = parser.parse_args()
     os.environ["CEKFA_GRAPH"] = options.graph
     os.environ.pop("CEKFA_TOKEN", None)

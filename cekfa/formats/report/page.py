@@ -77,7 +77,7 @@ def _ranking(evaluation: Evaluation) -> Iterator[str]:
     if evaluation.by_in_degree:
         yield _figure(
             "Rare and common answers",
-            "The in-degree counts the known facts that lead to the answer. At 0, only its text can find it.",
+            "The in-degree counts the known facts that have the answer on the side that was asked for.",
             plots.plot_in_degree(evaluation.by_in_degree, evaluation.by_in_degree_without_reranker),
         )
     if directions:
@@ -105,8 +105,8 @@ def _confidence(evaluation: Evaluation) -> Iterator[str]:
         return
     yield _figure(
         "Calibration",
-        "Each query's top answer, grouped by confidence. On the diagonal, confidence means what it says. "
-        "Larger dots hold more answers.",
+        "The first answer that `predict` would offer, grouped by confidence. On the diagonal, confidence "
+        "means what it says. Larger dots hold more answers.",
         plots.plot_calibration(calibrations),
     )
     yield _figure(
@@ -122,7 +122,7 @@ def _confidence(evaluation: Evaluation) -> Iterator[str]:
 def _training(report: TrainingReport) -> Iterator[str]:
     cost = f"Training took {report.seconds:,.0f} s on {report.device}."
     if report.history:
-        caption = f"{cost} Each stage has a loss of its own."
+        caption = f"{cost} Each stage has a loss of its own, and a line for each time that it was run."
         yield _figure("Training curve", caption, plots.plot_training(report.history), wide=True)
     else:
         yield _note(f"{cost} No epochs were recorded.")

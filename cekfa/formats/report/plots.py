@@ -1,6 +1,7 @@
 """Plots of ranking quality, confidence and training."""
 
 import math
+import re
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
@@ -15,6 +16,7 @@ from cekfa.formats.report.drawing import BLUE, FULL_WIDTH, GREY, HALF_WIDTH, HEI
 _MEASURES = {"MRR": "mrr", "Hits@1": "hits_at_1", "Hits@3": "hits_at_3", "Hits@10": "hits_at_10"}
 _STAGES_IN_A_ROW = 4
 _MOST_MARKED_EPOCHS = 40
+_FOLD = re.compile(r" \d+ of \d+$")
 
 
 class Cut(NamedTuple):
@@ -85,25 +87,37 @@ def plot_thresholds(calibrations: Mapping[str, Calibration]) -> Figure:
 
 
 def plot_training(history: Sequence[Epoch]) -> Figure:
-    """A panel for each stage, since their losses do not compare."""
-    stages: dict[str, list[Epoch]] = {}
+    """A panel for each stage, since their losses do not compare, with a line for each of its folds."""
+    stages: dict[str, dict[str, list[Epoch]]] = {}
     for epoch in history:
-        stages.setdefault(epoch.stage, []).append(epoch)
+        stages.setdefault(_FOLD.sub("", epoch.stage), {}).setdefault(epoch.stage, []).append(epoch)
     rows = math.ceil(len(stages) / _STAGES_IN_A_ROW)
     columns = max(math.ceil(len(stages) / rows), 2)
-    figure = Figure((FULL_WIDTH, 2.4 * rows))
-    for number, (stage, epochs) in enumerate(stages.items(), 1):
-        axes = figure.add_subplot(rows, columns, number, title=stage, xlabel="Epoch")
-        marker = "o" if len(epochs) <= _MOST_MARKED_EPOCHS else ""
-        axes.plot([at.epoch for at in epochs], [at.loss for at in epochs], color=BLUE, marker=marker)
-        axes.set_ylabel("Loss", color=BLUE)
-        axes.xaxis.set_major_locator(MaxNLocator(5, integer=True, min_n_ticks=1))
-        if validated := [(at.epoch, at.valid_mrr) for at in epochs if at.valid_mrr is not None]:
-            twin = axes.twinx()
-            twin.plot(*zip(*validated, strict=True), color=ORANGE, marker="o")
-            twin.set_ylabel("Validation MRR", color=ORANGE)
-            twin.grid(False)
+    figure = Figure((FULL_WIDTH, 2.6 * rows))
+    for number, (stage, folds) in enumerate(stages.items(), 1):
+        _curves(figure.add_subplot(rows, columns, number, title=stage, xlabel="Epoch"), list(folds.values()))
     return figure
+
+
+def _curves(axes: Axes, folds: Sequence[Sequence[Epoch]]) -> None:
+    """The last fold stands out."""
+    axes.set_ylabel("Loss", color=BLUE)
+    axes.xaxis.set_major_locator(MaxNLocator(5, integer=True, min_n_ticks=1))
+    for epochs in folds:
+        is_last = epochs is folds[-1]
+        axes.plot(
+            [at.epoch for at in epochs],
+            [at.loss for at in epochs],
+            color=BLUE if is_last else PALE_BLUE,
+            marker="o" if is_last and len(epochs) <= _MOST_MARKED_EPOCHS else "",
+        )
+    validated = [[(at.epoch, at.valid_mrr) for at in epochs if at.valid_mrr is not None] for epochs in folds]
+    if any(validated):
+        twin = axes.twinx()
+        twin.set_ylabel("Validation MRR", color=ORANGE)
+        twin.grid(False)
+        for points in filter(None, validated):
+            twin.plot(*zip(*points, strict=True), color=ORANGE, marker="o")
 
 
 def _bars(axes: Axes, labels: Sequence[str], series: Mapping[str, Sequence[float]]) -> None:

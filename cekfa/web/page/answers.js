@@ -5,7 +5,7 @@ import { button, element, folded, withTitle } from "./dom.js";
 import { commaSeparated, factRow, phraseLink, reviewControls, sourcesOf } from "./facts.js";
 import { current, go } from "./state.js";
 
-const EVIDENCE_SHOWN = 2;
+const EVIDENCE_SHOWN = 3;
 const PHRASES_SHOWN = 8;
 const MORE_ANSWERS = 10;
 
