@@ -51,6 +51,7 @@ class Predictor:
                     snapshot.nouns.texts[noun]
                 )
 
+    @torch.inference_mode()
     def answer(
         self,
         queries: Sequence[Query],

@@ -19,10 +19,10 @@ class Proposer:
         self._encoders = encoders
         self._rows = rows
         chunks = torch.arange(rows.phrases.noun_count, device=rows.phrases.device).split(_NOUNS_AT_ONCE)
-        self._candidates = [
-            [torch.cat(part) for part in zip(*(encoder.nouns(rows, chunk) for chunk in chunks), strict=True)]
-            for encoder in encoders
-        ]
+        self._candidates = []
+        for encoder in encoders:
+            vectors, biases = zip(*(encoder.nouns(rows, chunk) for chunk in chunks), strict=True)
+            self._candidates.append((encoder.scorer.arranged(torch.cat(vectors)), torch.cat(biases)))
 
     @torch.no_grad()
     def scores(self, batch: Batch) -> Tensor:

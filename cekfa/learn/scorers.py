@@ -42,6 +42,10 @@ class Scorer(nn.Module):
         """[b, c]"""
         return queries @ tails[0].T if len(tails) == 1 else (tails @ queries[:, :, None])[:, :, 0]
 
+    def arranged(self, tails: Tensor) -> Tensor:
+        """The same candidates [c, width], laid out in memory as `match` reads them fastest."""
+        return tails.T.contiguous().T
+
     def averageable(self, relations: Tensor) -> Tensor:
         """The form in which relations are averaged with their neighbours, and reach `query`."""
         return relations
@@ -95,6 +99,9 @@ class DistanceScorer(Scorer):
     def distance(self, queries: Tensor, tails: Tensor) -> Tensor:
         """[b, 1, width] and [b or 1, c, width] to [b, c]"""
         raise NotImplementedError
+
+    def arranged(self, tails: Tensor) -> Tensor:
+        return tails
 
     def match(self, queries: Tensor, tails: Tensor) -> Tensor:
         # The differences are [b, c, width], so they are made a few candidates at a time.
