@@ -16,7 +16,7 @@ app = typer.Typer()
 commands = typer.Typer(help="List, switch, delete, export and import models.", no_args_is_help=True)
 app.add_typer(commands, name="models")
 
-ModelId = Annotated[int, typer.Argument(metavar="ID", show_default=False)]
+ModelId = Annotated[int, typer.Argument(metavar="ID", help="From `cekfa models list`.", show_default=False)]
 
 
 @commands.command("list")
@@ -48,7 +48,10 @@ def delete(
 
 @commands.command()
 def export(
-    arguments: Annotated[list[str] | None, typer.Argument(metavar="[ID] FILE", show_default=False)] = None,
+    arguments: Annotated[
+        list[str] | None,
+        typer.Argument(metavar="[ID] FILE", help="Which model, and where to write it.", show_default=False),
+    ] = None,
     output: Annotated[
         str | None, typer.Option("--output", "-o", metavar="FILE", help="In place of FILE.")
     ] = None,
@@ -69,7 +72,7 @@ def export(
 
 @commands.command("import")
 def import_(
-    path: Annotated[Path, typer.Argument(metavar="FILE", show_default=False)],
+    path: Annotated[Path, typer.Argument(metavar="FILE", help="A model file.", show_default=False)],
     no_activate: Annotated[bool, typer.Option("--no-activate", help="Keep the active model.")] = False,
     device: Device = None,
     db: Db = None,

@@ -82,7 +82,7 @@ def complete(
 
 @app.command()
 def similar(
-    phrase: Annotated[str, typer.Argument(metavar="PHRASE", show_default=False)],
+    phrase: Annotated[str, typer.Argument(metavar="PHRASE", help="Any text.", show_default=False)],
     relations: Annotated[bool, typer.Option("--relations", help="Search the relation phrases.")] = False,
     top: Annotated[int, typer.Option(metavar="K", help="How many phrases.")] = DEFAULT_TOP,
     db: Db = None,

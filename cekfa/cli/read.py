@@ -41,7 +41,12 @@ def sql(
 
 @app.command()
 def export(
-    what: Annotated[str, typer.Argument(metavar="[facts|predictions]", show_default=False)] = "facts",
+    what: Annotated[
+        str,
+        typer.Argument(
+            metavar="[facts|predictions]", help="What to write. Default: facts.", show_default=False
+        ),
+    ] = "facts",
     output: Annotated[
         Path | None, typer.Option("--output", "-o", metavar="FILE", help="Default: standard output.")
     ] = None,
