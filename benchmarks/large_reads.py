@@ -78,7 +78,7 @@ def store_predictions(graph, row, count, random):
             for rank, picks in enumerate(random.integers(len(facts), size=(TOP, EVIDENCE)).tolist(), 1):
                 evidence = tuple(Evidence(facts[pick].id, "", "", "", 0.5) for pick in picks)
                 confidence = random.random() ** 4 / rank
-                found = Prediction("", "", "", rank, -rank, confidence, True, (), evidence, 0)
+                found = Prediction("", "", "", rank, -rank, confidence, True, (), evidence)
                 tail = terms[facts[picks[0]].tail_id]
                 batch.append(predictions.PredictionRow(query_id, direction, head, relation, tail, found))
         started, own_started = time.perf_counter(), time.process_time()

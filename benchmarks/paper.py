@@ -4,7 +4,7 @@
     python benchmarks/paper.py DATA/reverb/ReVerb20K benchmarks/paper/laptop.toml --rows conve conve-RPCE
 
 Each row is one training, in a graph `paper-...` of the database that `cekfa` would use. A row with a
-re-ranker also prints its encoder alone (-KFARe). Run it again to continue a row that was interrupted.
+re-ranker also prints its encoder alone (-KFARe). After an interruption, name the rows that are left.
 """
 
 import argparse

@@ -63,7 +63,6 @@ class Prediction:
     new_link: bool
     aliases: tuple[str, ...]
     evidence: tuple[Evidence, ...]
-    phrase_id: int  # of the predicted phrase
 
 
 @dataclass(frozen=True)

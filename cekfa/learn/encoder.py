@@ -9,6 +9,7 @@ from dataclasses import dataclass
 
 import torch
 from torch import Tensor, nn
+from torch.nn import functional
 
 from cekfa.core.settings import Settings
 from cekfa.learn.convolutions import ConvE, ResNet
@@ -117,13 +118,7 @@ class Encoder(nn.Module):
         table = phrases.noun_vectors[self.settings.initial_space()]
         vectors, bias = self._own_nouns(rows.nouns[indexes], table[indexes] if text is None else text)
         if self.options.noun_averaging:
-            owners, aliases = phrases.aliases.members(phrases.cluster_of(indexes))
-            others = aliases != indexes[owners]
-            distinct, positions = aliases[others].unique(return_inverse=True)
-            alias_vectors = self._own_nouns(rows.nouns[distinct], table[distinct])[0]
-            vectors = average_with_neighbours(
-                vectors, owners[others], alias_vectors.index_select(0, positions)
-            )
+            vectors = average_with_neighbours(vectors, *self._alias_sums(rows, indexes))
         return vectors, bias
 
     def relations(self, rows: Rows, batch: Batch, neighbours: Tensor | None) -> Tensor:
@@ -133,11 +128,11 @@ class Encoder(nn.Module):
         texts = [batch.relations.vectors[space] for space in spaces]
         vectors = self._own_relations(rows.relations[batch.relations.indexes], texts, side)
         if neighbours is not None:
-            owners = torch.arange(len(batch), device=side.device).repeat_interleave(neighbours.shape[1])
-            others = neighbours.flatten()
+            others, count = neighbours.flatten(), neighbours.shape[1]
             texts = [rows.phrases.relation_vectors[space][others] for space in spaces]
-            other_vectors = self._own_relations(rows.relations[others], texts, side[owners])
-            vectors = average_with_neighbours(vectors, owners, other_vectors)
+            other_vectors = self._own_relations(rows.relations[others], texts, side.repeat_interleave(count))
+            sums = other_vectors.unflatten(0, neighbours.shape).sum(dim=1)
+            vectors = average_with_neighbours(vectors, sums, torch.full_like(side, count))
         if self.options.inverse_relations:
             return vectors
         return torch.where(batch.side[:, None] == 1, self.scorer.inverse(vectors), vectors)
@@ -146,6 +141,23 @@ class Encoder(nn.Module):
         """[b, c], for candidates [c, width] that the batch shares."""
         scores = self.scorer.match(queries, candidates[None])
         return scores.add_(bias + self._prior if self.scorer.has_bias else self._prior)
+
+    def _alias_sums(self, rows: Rows, indexes: Tensor) -> tuple[Tensor, Tensor]:
+        """The sum [n, width] and number [n] of each noun's aliases, but for those of held-out facts alone."""
+        phrases, known = rows.phrases, rows.phrases.snapshot.nouns.known
+        clusters, own_cluster = phrases.cluster_of(indexes).unique(return_inverse=True)
+        owners, members = phrases.aliases.members(clusters)
+        counted = (members < known) & (phrases.aliases.sizes[clusters[owners]] > 1)
+        owners, members = owners[counted], members[counted]
+        text = phrases.noun_vectors[self.settings.initial_space()][members]
+        # A last row of zeros stands for a noun that is not among the members.
+        vectors = functional.pad(self._own_nouns(rows.nouns[members], text)[0], (0, 0, 0, 1))
+        places = torch.full_like(rows.nouns, len(members))
+        places[members] = torch.arange(len(members), device=members.device)
+        sums = sum_by(owners, vectors[:-1], len(clusters)).index_select(0, own_cluster)
+        counts = torch.bincount(owners, minlength=len(clusters))[own_cluster]
+        own = places[indexes]
+        return sums - vectors.index_select(0, own), counts - (own < len(members)).long()
 
     def _own_nouns(self, table_rows: Tensor, text: Tensor) -> tuple[Tensor, Tensor]:
         learned, bias = self.noun_table(table_rows).split([self.noun_table.embedding_dim - 1, 1], dim=1)
@@ -174,11 +186,10 @@ class Encoder(nn.Module):
         return learned * (torch.rand(len(learned), 1, device=learned.device) >= self.options.table_dropout)
 
 
-def average_with_neighbours(vectors: Tensor, owners: Tensor, neighbours: Tensor) -> Tensor:
-    """Eq. 7 and 8: half a phrase's vector [n, d] and half the mean of its neighbours' [m, d], if any."""
-    counts = torch.bincount(owners, minlength=len(vectors))[:, None]
-    means = sum_by(owners, neighbours, len(vectors)) / counts.clamp(min=1)
-    return torch.where(counts > 0, (vectors + means) / 2, vectors)
+def average_with_neighbours(vectors: Tensor, sums: Tensor, counts: Tensor) -> Tensor:
+    """Eq. 7 and 8: half a phrase's vector [n, d] and half the mean of its `counts` [n] neighbours, if any."""
+    means = sums / counts.clamp(min=1)[:, None]
+    return torch.where(counts[:, None] > 0, (vectors + means) / 2, vectors)
 
 
 def _table(rows: int, width: int) -> nn.Embedding:

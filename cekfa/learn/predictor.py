@@ -190,7 +190,6 @@ class Predictor:
                     new_link=not is_joined,
                     aliases=self._aliases_of(noun),
                     evidence=tuple(evidence),
-                    phrase_id=int(vocabulary.ids[noun]),
                 )
             )
         return predictions

@@ -46,7 +46,3 @@ def broadcast(value: T) -> T:
     if process_count() > 1:
         distributed.broadcast_object_list(box, src=0, device=torch.device("cpu"))
     return box[0]
-
-
-def barrier() -> None:
-    broadcast(None)

@@ -80,7 +80,9 @@ class Ranker:
             blended = blend(
                 shortlist.prior, self.read(reranker, batch, shortlist, nearest_keys), reranker.alpha
             )
-            scores = blended.clamp(min=1e-30).log().where(shortlist.prior.isfinite(), -torch.inf)
+            # Undoing eq. 14 keeps the order, and lets one query's best answer be surer than another's.
+            scores = blended.clamp(min=1e-30).log() + shortlist.prior[:, :1]
+            scores = scores.where(shortlist.prior.isfinite(), -torch.inf)
         else:
             # The boosted scores may sum to more than 1, and then they are scaled down.
             scores = shortlist.prior - shortlist.prior.logsumexp(dim=1, keepdim=True).clamp(min=0)

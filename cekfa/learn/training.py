@@ -5,13 +5,10 @@ import hashlib
 import time
 from functools import partial
 from pathlib import Path
-from typing import get_args
 
 import numpy as np
 import torch
 
-from cekfa.core.errors import UsageError
-from cekfa.core.phrases import Kind
 from cekfa.core.progress import Progress
 from cekfa.core.quality import Evaluation, TrainingReport
 from cekfa.core.settings import Schedule, Settings
@@ -48,8 +45,9 @@ def train(
     resume: bool = False,
 ) -> Model:
     """Under torchrun every process calls this, and the leader's model is the whole one."""
-    _check_spaces(snapshot, settings)
     lexicon = Lexicon.of(snapshot)
+    # A validation fact that the graph also holds would flatter the quality and mislead the calibration.
+    snapshot = dataclasses.replace(snapshot, valid=snapshot.valid[~lexicon.holds(snapshot, snapshot.valid)])
     saved = Checkpoints(
         checkpoints, _fingerprint(snapshot, lexicon, settings), resume=resume, progress=progress
     )
@@ -193,22 +191,6 @@ class _Training:
         else:
             self._notices.append("The graph is too small to calibrate, so predictions have no confidence.")
         return calibrator, summarise(outcomes, "valid" if len(self._supplied) else "held-out", calibrator)
-
-
-def _check_spaces(snapshot: Snapshot, settings: Settings) -> None:
-    missing = [
-        space.name
-        for kind in get_args(Kind)
-        for space in settings.spaces(kind)
-        if space.name not in snapshot.vocabulary(kind).vectors
-    ]
-    if settings.key_space and snapshot.key_vectors is None:
-        missing.append("the keys of known facts")
-    if missing:
-        raise UsageError(
-            f"The snapshot has no vectors for {missing[0]}. "
-            "Export it again with the same --preset and --config."
-        )
 
 
 def _fingerprint(snapshot: Snapshot, lexicon: Lexicon, settings: Settings) -> str:

@@ -5,6 +5,7 @@ import dataclasses
 import math
 import time
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
@@ -58,6 +59,8 @@ def update(previous: Model, snapshot: Snapshot, *, device: torch.device, progres
         device=device.type,
         notices=tuple(dict.fromkeys([*previous.report.notices, _CARRIED_OVER])),
     )
+    # The weights still hold the facts that have left the graph.
+    lexicon = dataclasses.replace(lexicon, facts=np.union1d(lexicon.facts, previous.lexicon.facts))
     return Model(settings, lexicon, stages.cpu().eval(), previous.calibrator, report)
 
 

@@ -1,4 +1,3 @@
-import dataclasses
 from contextlib import contextmanager
 
 import pytest
@@ -6,7 +5,6 @@ import torch
 from snapshots import CPU, EXAMPLE_FACTS, predictor_of, quick_settings, snapshot_of, trained
 
 from cekfa.core.answers import Query
-from cekfa.core.errors import UsageError
 from cekfa.core.presets import load_settings
 from cekfa.core.progress import Progress
 from cekfa.core.settings import Schedule
@@ -166,7 +164,18 @@ def test_an_update_learns_new_phrases_and_leaves_the_old_model(example_model, em
     assert example_model.to_bytes() == before
 
 
-def test_a_snapshot_for_other_settings_is_refused(example_snapshot, embedder):
-    settings = dataclasses.replace(quick_settings(), text_model="sentence-transformers/all-mpnet-base-v2")
-    with pytest.raises(UsageError, match="Export it again"):
-        trained(example_snapshot, settings, embedder)
+def test_an_update_remembers_that_it_learned_removed_facts(example_model, example_snapshot, embedder):
+    updated = update(
+        example_model, snapshot_of(EXAMPLE_FACTS[40:], embedder), device=CPU, progress=Progress()
+    )
+    assert updated.learned(example_snapshot, example_snapshot.facts).all()
+
+
+def test_validation_facts_that_the_graph_holds_are_not_scored(embedder):
+    def quality(valid):
+        return trained(
+            snapshot_of(EXAMPLE_FACTS[5:], embedder, valid=valid), quick_settings(), embedder
+        ).report.quality
+
+    assert quality(EXAMPLE_FACTS[:40]).queries == 10
+    assert quality(EXAMPLE_FACTS[5:40]).split == "held-out"

@@ -1,3 +1,5 @@
+import dataclasses
+
 import pytest
 import torch
 from snapshots import (
@@ -97,6 +99,23 @@ def test_each_switch_changes_the_answers(switch, example_snapshot, embedder):
         ]
 
     assert scores(switch) != pytest.approx(scores({}))
+
+
+def test_a_noun_is_averaged_with_its_aliases_but_not_with_held_out_phrases(embedder):
+    cluster = ["microsoft", "microsoft corporation", "windows", "msft"]
+    snapshot = snapshot_of(FACTS, embedder, valid=[("msft", "started", "bill gates")], aliases=[cluster])
+    settings = quick_settings(reranker="none", encoder={"noun_averaging": True})
+    model = trained(snapshot, settings, embedder)
+    [encoder] = model.stages.encoders
+    assert not encoder.noun_table.weight[0].any()
+    rows = model.lexicon.rows(Phrases(snapshot, settings, CPU))
+    nouns = torch.tensor([snapshot.nouns.find(text) for text in (*cluster, "bill gates")])
+    averaged = encoder.nouns(rows, nouns)[0]
+    encoder.options = dataclasses.replace(encoder.options, noun_averaging=False)
+    own = encoder.nouns(rows, nouns)[0]
+    torch.testing.assert_close(averaged[0], (own[0] + own[1:3].mean(0)) / 2)
+    torch.testing.assert_close(averaged[3], (own[3] + own[:3].mean(0)) / 2)
+    torch.testing.assert_close(averaged[4], own[4])
 
 
 def test_a_relations_neighbours_are_the_nearest_others(example_snapshot):

@@ -158,8 +158,8 @@ def test_chunks_give_the_scores_of_one_pass():
 
 
 def test_a_phrase_is_half_itself_and_half_its_neighbours():
-    vectors, neighbours = torch.tensor([[2.0], [7.0]]), torch.tensor([[4.0], [8.0]])
-    assert average_with_neighbours(vectors, torch.tensor([0, 0]), neighbours).tolist() == [[4], [7]]
+    vectors, sums = torch.tensor([[2.0], [7.0]]), torch.tensor([[12.0], [0.0]])
+    assert average_with_neighbours(vectors, sums, torch.tensor([2, 0])).tolist() == [[4], [7]]
 
 
 def test_the_adversarial_loss_weighs_hard_negatives_and_skips_true_ones():
