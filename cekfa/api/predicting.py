@@ -13,7 +13,7 @@ from cekfa.core.models import DEFAULT_TOP
 from cekfa.store.graphs import require_graph
 from cekfa.store.predictions import fact_contexts, join_answerers, replace_answers
 from cekfa.store.queries import Asking, lock_query, store_queries
-from cekfa.store.verdicts import rejected_keys
+from cekfa.store.rejections import rejected_keys
 
 if TYPE_CHECKING:
     from cekfa.api.serving import Served, Serving

@@ -16,7 +16,7 @@ from cekfa.store.database import Database
 from cekfa.store.graphs import require_graph
 from cekfa.store.predictions import PredictionRow, join_answerers, refresh_statistics, replace_answers
 from cekfa.store.queries import Asking, claim, outstanding
-from cekfa.store.verdicts import rejected_keys
+from cekfa.store.rejections import rejected_keys
 
 if TYPE_CHECKING:
     from cekfa.api.serving import Served, Serving

@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 
 from sqlalchemy import Connection, text
 
-from cekfa.store import clusters, predictions
+from cekfa.store import clusters, predictions, rejections
 
 _CHUNK = 50_000
 _FEW_ROWS = 1000
@@ -56,6 +56,7 @@ def settle_phrases(connection: Connection, graph_id: int, phrase_ids: Collection
         """),
         {"phrases": list(phrase_ids)},
     ).all()
+    rejections.pass_to_aliases(connection, graph_id, unknown)
     unused = connection.scalars(
         text("""
             SELECT unnest(CAST(:phrases AS bigint[]))

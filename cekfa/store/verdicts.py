@@ -13,21 +13,11 @@ from cekfa.core.facts import RecordedVerdict, Reviewed, Triple, Verdict
 from cekfa.core.phrases import Kind, phrase_key, tidy
 from cekfa.store.graphs import raise_revision
 from cekfa.store.phrases import find_phrase
+from cekfa.store.rejections import add_rejection
 from cekfa.store.upkeep import forget_what_is_gone, phrases_of, settle_phrases
 
 _KINDS: tuple[Kind, ...] = ("noun", "relation", "noun")
 _THIS_TRIPLE = "head_id = :head AND relation_id = :relation AND tail_id = :tail"
-
-
-def rejected_keys(connection: Connection, graph_id: int) -> frozenset[tuple[str, str, str]]:
-    rows = connection.execute(
-        text("""
-            SELECT head_key, relation_key, tail_key FROM verdicts
-            WHERE graph_id = :graph AND verdict = 'rejected'
-        """),
-        {"graph": graph_id},
-    )
-    return frozenset((head, relation, tail) for head, relation, tail in rows)
 
 
 def list_verdicts(connection: Connection, graph_id: int) -> list[RecordedVerdict]:
@@ -102,24 +92,26 @@ def _replace_verdict(
     connection: Connection, graph_id: int, keys: Triple, shown: Triple, verdict: Verdict | None
 ) -> Verdict | None:
     values = {f"{side}_key": key for side, key in keys._asdict().items()} | {"graph": graph_id}
-    previous = connection.scalar(
-        text("""
-            DELETE FROM verdicts
-            WHERE graph_id = :graph
-              AND (head_key, relation_key, tail_key) = (:head_key, :relation_key, :tail_key)
-            RETURNING verdict
-        """),
-        values,
-    )
+    this = """
+        FROM verdicts
+        WHERE graph_id = :graph AND (head_key, relation_key, tail_key) = (:head_key, :relation_key, :tail_key)
+    """
+    previous = connection.scalar(text(f"SELECT verdict {this}"), values)
+    if previous == verdict:  # a repeated rejection keeps the aliases of the first
+        return previous
+    connection.execute(text(f"DELETE {this}"), values)
     if verdict:
-        connection.execute(
+        verdict_id = connection.scalar(
             text("""
                 INSERT INTO verdicts
                     (graph_id, head_key, relation_key, tail_key, head, relation, tail, verdict)
                 VALUES (:graph, :head_key, :relation_key, :tail_key, :head, :relation, :tail, :verdict)
+                RETURNING id
             """),
             values | shown._asdict() | {"verdict": verdict},
         )
+        if verdict == "rejected":
+            add_rejection(connection, verdict_id)
     return previous
 
 

@@ -149,6 +149,17 @@ CREATE TABLE cekfa_private.verdicts (
 CREATE INDEX verdicts_graph ON cekfa_private.verdicts (graph_id, verdict);
 CREATE INDEX verdicts_head ON cekfa_private.verdicts USING hash (head_key);
 
+-- Each rejected triple, and copies of it under an alias of each phrase that has since left the graph.
+CREATE TABLE cekfa_private.rejections (
+    verdict_id bigint NOT NULL REFERENCES cekfa_private.verdicts ON DELETE CASCADE,
+    graph_id integer NOT NULL,
+    head_key text NOT NULL,
+    relation_key text NOT NULL,
+    tail_key text NOT NULL
+);
+CREATE INDEX rejections_verdict ON cekfa_private.rejections (verdict_id);
+CREATE INDEX rejections_head ON cekfa_private.rejections USING hash (head_key);
+
 CREATE VIEW cekfa.facts AS
 SELECT graphs.name AS graph,
        facts.id AS fact_id,

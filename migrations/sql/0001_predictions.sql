@@ -171,14 +171,14 @@ WHERE CASE WHEN p.stale THEN NOT EXISTS (
                 SELECT p.tail_now UNION ALL SELECT alias_id FROM cekfa_private.aliases WHERE phrase_id = p.tail_now))
             AND facts.relation_id = p.relation_now
       ) ELSE true END
-  AND CASE WHEN EXISTS (SELECT FROM cekfa_private.verdicts WHERE verdict = 'rejected') THEN NOT EXISTS (
-          SELECT FROM cekfa_private.verdicts
-          WHERE verdicts.graph_id + 0 = p.graph_id AND verdicts.verdict <> 'accepted'
-            AND verdicts.head_key = ANY (ARRAY(
+  AND CASE WHEN EXISTS (SELECT FROM cekfa_private.rejections) THEN NOT EXISTS (
+          SELECT FROM cekfa_private.rejections
+          WHERE rejections.graph_id + 0 = p.graph_id
+            AND rejections.head_key = ANY (ARRAY(
                 SELECT p.head_key UNION ALL SELECT alias_key FROM cekfa_private.aliases WHERE phrase_id = p.head_now))
-            AND verdicts.tail_key = ANY (ARRAY(
+            AND rejections.tail_key = ANY (ARRAY(
                 SELECT p.tail_key UNION ALL SELECT alias_key FROM cekfa_private.aliases WHERE phrase_id = p.tail_now))
-            AND verdicts.relation_key = ANY (ARRAY(
+            AND rejections.relation_key = ANY (ARRAY(
                 SELECT p.relation_key UNION ALL SELECT alias_key FROM cekfa_private.aliases WHERE phrase_id = p.relation_now))
       ) ELSE true END;
 

@@ -1,7 +1,7 @@
 import pytest
 
 import cekfa
-from cekfa.store import graphs, verdicts
+from cekfa.store import graphs, rejections
 
 WROTE = {"head": "ada", "relation": "wrote", "tail": "notes"}
 KNEW = {"head": "ADA", "relation": "knew", "tail": "Babbage"}
@@ -15,7 +15,7 @@ def first(graph):
 
 def rejected_keys(graph):
     with graph._database.read() as connection:
-        return verdicts.rejected_keys(connection, graphs.require_graph(connection, graph.name).id)
+        return rejections.rejected_keys(connection, graphs.require_graph(connection, graph.name).id)
 
 
 def test_an_accepted_fact_joins_the_graph_until_it_is_cleared(cli, graph, state):

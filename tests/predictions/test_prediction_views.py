@@ -73,6 +73,32 @@ def test_a_rejection_holds_from_either_side_and_under_aliases(trained, shown):
     assert shown() == before
 
 
+@pytest.mark.parametrize("leaves_by", ["rejection", "undo"])
+def test_a_rejection_holds_under_the_aliases_of_phrases_that_leave(trained, shown, leaves_by):
+    def offered():
+        return {found.tail for found in trained.predict(**FOUNDER, top=1000, save=False).predictions}
+
+    trained.predict(**FOUNDER, top=1000)
+    before, verdict = shown(), {"head": "w. gates", "relation": "set up", "tail": "ikea ab"}
+    assert "ikea" in offered()
+    ingest = trained.ingest(
+        [tuple(verdict.values()), *[("w. gates", "set up", "paris")] * (leaves_by == "undo")]
+    )
+    trained.clusters.merge("bill gates", "w. gates")
+    trained.clusters.merge("ikea", "ikea ab")
+    trained.clusters.merge("is the founder of", "set up", relations=True)
+
+    trained.review.reject(**verdict)
+    trained.review.reject(**verdict)
+    if leaves_by == "undo":
+        trained.ingests.undo(ingest.ingest_id)
+
+    assert before - shown() == {("bill gates", "ikea", "tail")}
+    assert "ikea" not in offered()
+    trained.review.clear(**verdict)
+    assert ("ikea" in offered()) == (leaves_by == "undo")  # or else it is a known fact again
+
+
 def test_a_change_of_clusters_makes_predictions_stale_until_they_are_made_again(trained, staleness):
     trained.predict(**FOUNDER)
 

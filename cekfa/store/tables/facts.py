@@ -154,3 +154,13 @@ verdicts = Table(
     Index("verdicts_graph", "graph_id", "verdict"),
     Index("verdicts_head", "head_key", postgresql_using="hash"),
 )
+
+rejections = Table(
+    "rejections",
+    metadata,
+    _owner("verdict_id", verdicts),
+    *_required(Integer, "graph_id"),
+    *_required(Text, "head_key", "relation_key", "tail_key"),
+    Index("rejections_verdict", "verdict_id"),
+    Index("rejections_head", "head_key", postgresql_using="hash"),
+)
