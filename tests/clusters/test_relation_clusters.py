@@ -9,6 +9,7 @@ SAME = pairs("""
     is located in / is situated in; works at / currently works at; wrote / is the author of
     did not attend / didn't attend; owns / is the owner of; be bear in / was born in
     lives in / resides in; IS_PART_OF / is a part of; has director / directed by
+    can be found in / is found in; might acquire / may acquire
 """)
 DIFFERENT = pairs("""
     attended / did not attend; attended / never attended; attended / didnt attend; can use / cannot use
@@ -31,6 +32,8 @@ DIFFERENT = pairs("""
     plays guitar in / plays drums in; sells to / was sold to; teaches at / is taught at
     is interested in / is interesting to; is the father of / is the grandfather of
     is the mother of / is the mother-in-law of; teaches at / studied at
+    acquired / might acquire; acquired / may acquire; acquired / should acquire; acquired / would acquire
+    acquired / could acquire; acquired / must acquire; might acquire / must acquire; is / should be
 """)
 
 

@@ -59,12 +59,13 @@ ALTERNATIVES = _classes("""
 BE = _words("be is are was were am been being 's re")
 BECOME = _words("become becomes became get gets got")
 HAVE = _words("have has had having ve")
-MODALS = _words("would could might should may")
+# They are no part of a phrase's main words, but "might acquire" never means "acquired".
+MODALS = _classes("might may could, would, should, must")
 FILLERS = (
     ARTICLES
-    | MODALS
+    | frozenset(MODALS)
     | _words("""
-        do does did will shall can must ll that which who its his her their our my your some any this these
+        do does did will shall can ll that which who its his her their our my your some any this these
         those also now then just still already often always soon once again even ever very much well too quite
         however today sometimes indeed thus therefore so and such actually currently recently originally
         eventually finally usually generally typically commonly mostly mainly primarily largely really simply

@@ -20,7 +20,7 @@ class Predicate(NamedTuple):
     """Phrases with equal predicates differ only in tense, articles, adverbs and plain synonyms."""
 
     frame: str  # how the tail stands to the phrase: "object", "by", "has", "is", or a preposition
-    marks: tuple[str, ...]  # numbers, negations and qualifiers
+    marks: tuple[str, ...]  # numbers, negations, modal verbs and qualifiers
     stems: tuple[str, ...]
     alternatives: tuple[str, ...]  # as they are spelled, for "larger" and "large" have one stem
     is_nominal: bool  # "is a play by", as against "is played by"
@@ -88,6 +88,7 @@ _QUALIFIERS = {_stem(word): first for word, first in english.QUALIFIERS.items()}
 def read_predicate(text: str) -> Predicate:
     tokens = tokenize(text, split_camel=True)
     marks = tuple("not" if mark in english.NEGATIONS else mark for mark in hard_marks(tokens))
+    marks += tuple(sorted({english.MODALS[token] for token in tokens if token in english.MODALS}))
     words = [token for token in tokens if token not in english.FILLERS and not is_mark(token)]
     content = [word for word in words if word not in _FUNCTION_WORDS]
     if len(content) > 1 and words[-1] in english.NAMING:
@@ -100,7 +101,7 @@ def read_predicate(text: str) -> Predicate:
     has_article = not english.ARTICLES.isdisjoint(opening)
     stems = [_stem(word) for word in content]
     qualifiers = {_QUALIFIERS[stem] for stem in stems if stem in _QUALIFIERS}
-    if "have" in opening and not english.MODALS.isdisjoint(opening) and _is_participle(content[0]):
+    if "have" in opening and english.MODALS.keys() & opening and _is_participle(content[0]):
         qualifiers.add("would have")
     frame = _frame(words, content)
     is_doer = _is_agent(content[-1]) and (has_article or words[-1] == "of" or (frame == "by" != words[-1]))
