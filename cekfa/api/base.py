@@ -7,6 +7,7 @@ from typing import Self
 from cekfa.core.errors import UsageError
 from cekfa.core.home import home_path, make_home
 from cekfa.core.progress import Progress
+from cekfa.store.cache import Cache
 from cekfa.store.database import Database
 
 DEFAULT_GRAPH = "default"
@@ -22,6 +23,7 @@ class GraphBase:
         )
         self._progress = progress or Progress()
         self._home_path = home_path()
+        self._cache = Cache(self._home_path / "cache")
         url = (os.environ.get("CEKFA_DATABASE_URL") or None) if db is None else db
         self._database = Database(url, home=self._home_path, progress=self._progress)
 

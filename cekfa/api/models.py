@@ -1,7 +1,6 @@
 """A graph's stored models, and the switch from one to another."""
 
 import os
-from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -10,7 +9,6 @@ from cekfa.api.embedding import Embedding
 from cekfa.core.files import draft_of
 from cekfa.core.models import StoredModel
 from cekfa.store import models
-from cekfa.store.cache import Cache
 from cekfa.store.graphs import require_graph
 from cekfa.store.queries import answered_queries
 
@@ -23,10 +21,6 @@ class Managing(Embedding):
     @property
     def models(self) -> "Models":
         return Models(self)
-
-    @cached_property
-    def _cache(self) -> Cache:
-        return Cache(self._home_path / "cache")
 
     def _serving(self, device: str | None, model_id: int | None = None) -> "Serving":
         from cekfa.api.serving import Serving

@@ -5,10 +5,12 @@ from dataclasses import asdict, replace
 
 from cekfa.api.base import GraphBase
 from cekfa.api.exporting import Exporting
+from cekfa.api.unfinished import Unfinished
 from cekfa.core.errors import UsageError
 from cekfa.core.facts import Fact, Source
 from cekfa.core.status import Behind, GraphSummary, QueryResult, Status
 from cekfa.store import clusters, graphs, models, predictions, reading
+from cekfa.store.cache import snapshot_slot
 from cekfa.store.phrases import find_phrase
 from cekfa.store.undoing import delete_graph
 from cekfa.store.user_sql import run_query
@@ -20,6 +22,7 @@ class Graphs:
     """`graph.graphs`: all the graphs of this database."""
 
     def __init__(self, graph: GraphBase) -> None:
+        self._graph = graph
         self._database = graph._database
 
     def list(self) -> list[GraphSummary]:
@@ -27,10 +30,14 @@ class Graphs:
             return reading.list_graphs(connection)
 
     def delete(self, name: str) -> None:
-        """Deletes a graph with its facts, verdicts, clusters, models and predictions."""
+        """Deletes a graph with its facts, verdicts, clusters, models and predictions, and their local copies."""
         with self._database.write() as connection:
             graph = graphs.lock_graph(connection, graphs.require_graph(connection, name).id)
+            stored = models.list_models(connection, graph.id)
             delete_graph(connection, graph.id)
+        for slot in (snapshot_slot(graph.token), *map(models.cache_slot, stored)):
+            self._graph._cache.drop(slot)
+        Unfinished(self._graph._home_path, str(graph.token)).discard()
 
 
 class Reading(Exporting):

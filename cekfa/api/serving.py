@@ -22,7 +22,7 @@ from cekfa.learn.model import Model
 from cekfa.learn.predictor import Predictor
 from cekfa.learn.text import Embedder
 from cekfa.store import vector_search
-from cekfa.store.cache import Cache
+from cekfa.store.cache import Cache, snapshot_slot
 from cekfa.store.database import Database
 from cekfa.store.embeddings import Shelf
 from cekfa.store.graphs import GraphRow, require_graph
@@ -171,7 +171,7 @@ class Serving:
         with self._database.read() as connection:
             graph = require_graph(connection, self._snapshots.graph_name)
             now = edition(connection, graph)
-            slot, version = f"snapshot-{graph.token}", f"{now} {needed_spaces(model.settings)}"
+            slot, version = snapshot_slot(graph.token), f"{now} {needed_spaces(model.settings)}"
             if data := self._cache.get(slot, version):
                 with suppress(InputError):  # written by another release
                     return graph, now, snapshot_from_bytes(data)

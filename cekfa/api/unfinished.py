@@ -22,6 +22,7 @@ class Unfinished:
     def __init__(self, home: Path, graph_token: str) -> None:
         self._root = home / "checkpoints"
         self._token = graph_token
+        self._lock_file = self._root / f"{graph_token}.lock"
 
     @contextmanager
     def turn(self, progress: Progress) -> Iterator[None]:
@@ -29,7 +30,7 @@ class Unfinished:
         from filelock import FileLock, Timeout
 
         self._root.mkdir(mode=0o700, exist_ok=True)
-        lock = FileLock(self._root / f"{self._token}.lock")
+        lock = FileLock(self._lock_file)
         try:
             held = lock.acquire(blocking=False)
         except Timeout:
@@ -37,6 +38,17 @@ class Unfinished:
             held = lock.acquire()
         with held:
             yield
+
+    def discard(self) -> None:
+        """For a deleted graph. A training that is still running keeps its folder."""
+        from filelock import FileLock, Timeout
+
+        if folders := list(self._root.glob(f"{self._token}-*/")):
+            with suppress(Timeout, OSError), FileLock(self._lock_file, blocking=False):
+                for folder in folders:
+                    shutil.rmtree(folder, ignore_errors=True)
+        with suppress(OSError):
+            self._lock_file.unlink()
 
     def latest_settings(self) -> Settings | None:
         for path in sorted(

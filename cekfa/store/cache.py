@@ -60,5 +60,9 @@ class Cache:
                 path.unlink(missing_ok=True)
 
 
+def snapshot_slot(graph_token: object) -> str:
+    return f"snapshot-{graph_token}"
+
+
 def _checksum(data: bytes) -> bytes:
     return zlib.crc32(data).to_bytes(4)

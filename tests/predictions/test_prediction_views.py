@@ -2,6 +2,8 @@
 
 import pytest
 
+from cekfa.core.presets import load_settings
+
 FOUNDER = {"head": "bill gates", "relation": "is the founder of"}
 
 
@@ -145,3 +147,17 @@ def test_deleting_a_graph_leaves_nothing_of_it(trained, sql):
 
     for table in ("embeddings", "models", "model_chunks", "queries", "answers", "predictions", "evidence"):
         assert sql(f"SELECT count(*) FROM cekfa_private.{table}") == [(0,)]
+
+
+def test_deleting_a_graph_removes_its_files(trained, sql, home):
+    trained.predict(**FOUNDER)
+    with pytest.raises(KeyboardInterrupt), trained._unfinished().run(load_settings(), resume=False):
+        raise KeyboardInterrupt
+    [names] = sql("SELECT token::text, checksum FROM cekfa_private.graphs, cekfa_private.models")
+
+    def files():
+        return {path.name.partition("-")[0] for name in names for path in home.glob(f"c*/*{name}*")}
+
+    assert files() >= {"model", "snapshot", names[0][:8]}
+    trained.graphs.delete("default")
+    assert files() == set()
