@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Mapping
+from contextlib import ExitStack
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -41,8 +42,9 @@ class Training(Clustering, Evaluating):
         """Embeds and canonicalizes what is new, trains, and activates the model.
 
         `config` is a TOML file or a mapping of settings. `update` continues from the active model, with its
-        settings, and `resume` with no other option continues the last interrupted training. Under torchrun
-        every process calls this, and only the first one uses the database.
+        settings, or trains in full if facts that it learned are gone. `resume` with no other option continues
+        the last interrupted training. Under torchrun every process calls this, and only the first one uses
+        the database.
         """
         options: dict[str, Any] = {"preset": preset, "scorer": scorer, "reranker": reranker, "seed": seed}
         settings = load_settings(config=config, **options)
@@ -103,9 +105,17 @@ class Training(Clustering, Evaluating):
         from cekfa.learn.processes import broadcast
 
         snapshot = self._training_snapshot(start if isinstance(start, Settings) else start.settings, device)
-        job = broadcast((start, snapshot))
-        model = self._learn(*job, device=device, resume=resume, checkpoints=checkpoints)
-        stored, report = self._store_model(model, snapshot.revision), model.report
+        with ExitStack() as stack:
+            if not isinstance(start, Settings) and _has_lost_facts(start, snapshot):
+                self._progress.note(
+                    "Facts that the model learned have been removed, and an update cannot unlearn them. "
+                    "Training in full, with the same settings."
+                )
+                start = start.settings
+                checkpoints = stack.enter_context(self._unfinished().run(start, resume=False))
+            job = broadcast((start, snapshot))
+            model = self._learn(*job, device=device, resume=resume, checkpoints=checkpoints)
+            stored, report = self._store_model(model, snapshot.revision), model.report
         del job, model, snapshot  # activation loads its own
         self._activate(stored.model_id, device)
         return Trained(**vars(report), model_id=stored.model_id)
@@ -165,3 +175,7 @@ class Training(Clustering, Evaluating):
                     "This role cannot store a model. Run `cekfa train` as the database's owner."
                 )
         return Unfinished(self._home, str(graph.token))
+
+
+def _has_lost_facts(model: "Model", snapshot: "Snapshot") -> bool:
+    return int(model.learned(snapshot, snapshot.facts).sum()) < len(model.lexicon.facts)

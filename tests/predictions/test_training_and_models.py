@@ -64,6 +64,21 @@ def test_update_learns_the_new_facts_and_keeps_the_settings(trained, sql):
     assert sql("SELECT count(*), count(DISTINCT settings) FROM cekfa.models") == [(2, 1)]
 
 
+def test_update_trains_in_full_when_a_learned_fact_is_gone(cli, graph, example_facts, quick):
+    graph.ingest(example_facts[:20])
+    wrong = graph.ingest([("bill gates", "co-founded", "apple")])
+    graph.train(config=quick)
+    graph.ingests.undo(wrong.ingest_id)
+    graph.ingest([("bill gates", "co-founded", "terrapower")])
+
+    outcome = cli("train", "--update")
+
+    assert outcome.status == 0
+    assert "Training in full" in outcome.stderr
+    assert "last full training" not in outcome.stdout
+    assert list(graph.sql("SELECT count(*), count(DISTINCT settings) FROM cekfa.models").rows[0]) == [2, 1]
+
+
 def test_resume_continues_the_interrupted_training_even_after_another_has_run(
     trained, quick, monkeypatch, home
 ):
