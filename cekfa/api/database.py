@@ -72,7 +72,7 @@ class Administration:
             major = migrate.server_major(connection)
         pg_dump = self._program("pg_dump", major)
         with self._graph._progress.task("Writing the backup"):
-            backup.dump(pg_dump, self._database.address(), file)
+            backup.dump(pg_dump, self._database, file)
         return Backup(file, file.stat().st_size, tuple(graphs))
 
     def restore(

@@ -5,7 +5,6 @@ migrations made. So it works on an older server, or one that keeps pgvector else
 the grants and views that people have built on cekfa's.
 """
 
-import os
 import re
 import shutil
 import subprocess
@@ -21,7 +20,7 @@ from sqlalchemy import Connection
 from cekfa.core.errors import DatabaseError, InputError
 from cekfa.core.files import draft_of
 from cekfa.store import migrate
-from cekfa.store.address import Address
+from cekfa.store.database import Database
 from cekfa.store.migrate import PRIVATE_SCHEMA, PUBLIC_SCHEMA
 
 _ARCHIVE_START = b"PGDMP"
@@ -43,9 +42,9 @@ def find_program(name: str, major: int, installed: Callable[[], Path]) -> Path:
     return installed() / name
 
 
-def dump(pg_dump: Path, address: Address, path: Path) -> None:
+def dump(pg_dump: Path, database: Database, path: Path) -> None:
     """The file, which only its owner can read, appears when it is complete and on the disk."""
-    environment = dict(os.environ)
+    address, environment = database.address(), database.client_environment()
     if "password" in address.passwords:
         environment["PGPASSWORD"] = address.passwords["password"]  # other users can read a command line
     schemas = [f"--schema={PUBLIC_SCHEMA}", f"--schema={PRIVATE_SCHEMA}", "--extension=vector"]
@@ -60,9 +59,15 @@ def dump(pg_dump: Path, address: Address, path: Path) -> None:
 
 
 def check_archive(path: Path) -> None:
-    with path.open("rb") as file:
-        if file.read(len(_ARCHIVE_START)) != _ARCHIVE_START:
-            raise InputError(f"{path} is not a backup. `cekfa db backup FILE` writes one.")
+    try:
+        with path.open("rb") as file:
+            start = file.read(len(_ARCHIVE_START))
+    except OSError as error:
+        raise InputError(
+            f"Cannot read {path}: {error.strerror}. Name a file that `cekfa db backup` wrote."
+        ) from error
+    if start != _ARCHIVE_START:
+        raise InputError(f"{path} is not a backup. `cekfa db backup FILE` writes one.")
 
 
 def archive_revision(pg_restore: Path, path: Path) -> str:

@@ -1,5 +1,6 @@
 """Transactions on the user's server or the local one."""
 
+import os
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -23,6 +24,7 @@ if TYPE_CHECKING:
     from cekfa.store.server import LocalServer
 
 _CONNECTION_DEFAULTS = {"connect_timeout": 15, "fallback_application_name": "cekfa"}
+_NOT_FOR_LOCAL = {"PGHOSTADDR": "hostaddr", "PGOPTIONS": "options"}  # they are meant for another server
 
 
 class Database:
@@ -64,6 +66,11 @@ class Database:
 
     def address(self) -> Address:
         return self._address or Address(self.local_server.start())
+
+    def client_environment(self) -> dict[str, str]:
+        """The environment for a client program, such as pg_dump."""
+        ignored = _NOT_FOR_LOCAL if self.is_local else {}
+        return {name: value for name, value in os.environ.items() if name not in ignored}
 
     @contextmanager
     def write(self) -> Iterator[Connection]:
@@ -119,10 +126,7 @@ class Database:
         options: dict[str, Any] = _CONNECTION_DEFAULTS | conninfo_to_dict(address.url) | address.passwords
         options["client_encoding"] = "UTF8"
         if self.is_local:
-            options |= {
-                "hostaddr": "",
-                "options": "",
-            }  # PGHOSTADDR and PGOPTIONS are meant for another server
+            options |= dict.fromkeys(_NOT_FOR_LOCAL.values(), "")
         try:
             # A prepared statement's generic plan cannot use the partial indexes on embeddings.
             return psycopg.connect(**options, prepare_threshold=None)

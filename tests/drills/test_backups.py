@@ -89,3 +89,16 @@ def test_a_backup_is_private_and_replaces_a_file_only_when_told_to(cli, tmp_path
     assert path.read_bytes().startswith(b"PGDMP")
     assert path.stat().st_mode & 0o077 == 0
     assert list(tmp_path.iterdir()) == [path]
+
+
+def test_a_local_backup_ignores_settings_meant_for_other_servers(run_process, new_database, tmp_path):
+    elsewhere = {"PGHOSTADDR": "not an address", "PGOPTIONS": "-c no_such_setting=1"}
+    outcome = run_process("db", "backup", tmp_path / "local.dump", env=elsewhere)
+    assert outcome.status == 0, outcome.stderr
+    assert (tmp_path / "local.dump").read_bytes().startswith(b"PGDMP")
+
+
+@pytest.mark.parametrize("name", ["missing", "."])
+def test_a_backup_that_cannot_be_read_is_an_input_error(graph, tmp_path, name):
+    with pytest.raises(cekfa.InputError, match="Cannot read"):
+        graph.db.restore(tmp_path / name)
