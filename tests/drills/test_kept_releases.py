@@ -5,7 +5,8 @@ import json
 import pytest
 from drill_tools import EXAMPLE, RELEASES, count
 
-pytestmark = pytest.mark.parametrize("release", sorted(RELEASES.glob("*")), ids=lambda folder: folder.name)
+KEPT = sorted(RELEASES.glob("*/"))
+each_release = pytest.mark.parametrize("release", KEPT, ids=lambda folder: folder.name)
 
 
 def expected(release):
@@ -20,6 +21,7 @@ def scores(run_cli, release, url):
     return {prediction["tail"]: prediction["score"] for prediction in outcome.json["predictions"]}
 
 
+@each_release
 def test_its_database_opens_and_its_model_gives_the_same_answers(release, new_database, run_cli):
     url = new_database(empty=True)
     assert run_cli("db", "restore", release / "database.dump", "--db", url, "--json").json["graphs"]
@@ -28,9 +30,14 @@ def test_its_database_opens_and_its_model_gives_the_same_answers(release, new_da
     assert scores(run_cli, release, url) == pytest.approx(expected(release)["scores"], abs=0.02)
 
 
+@each_release
 def test_its_model_file_is_imported_and_answers(release, cli, database_url):
     cli("ingest", EXAMPLE)
     outcome = cli("models", "import", release / "model.safetensors")
     assert outcome.status == 0, outcome.stderr
     best = next(iter(expected(release)["scores"]))
     assert best in scores(cli, release, database_url)
+
+
+def test_a_release_is_kept():
+    assert KEPT, f"{RELEASES} is empty. tests/drills/keep_release.py writes a release's files."
