@@ -1,9 +1,8 @@
 """People's verdicts on facts."""
 
 from cekfa.api.base import GraphBase
-from cekfa.core.errors import InputError
+from cekfa.api.checks import checked_phrase
 from cekfa.core.facts import RecordedVerdict, Reviewed, Triple, Verdict
-from cekfa.core.rows import Rejection
 from cekfa.store import graphs, verdicts
 
 
@@ -32,11 +31,7 @@ class Review:
             return verdicts.list_verdicts(connection, graph.id) if graph else []
 
     def _record(self, triple: Triple, verdict: Verdict | None) -> Reviewed:
-        from cekfa.formats.checks import make_row
-
-        checked = make_row(1, "", *triple)
-        if isinstance(checked, Rejection):
-            raise InputError(f"This triple cannot be reviewed: {checked.reason}.")
+        triple = Triple(*map(checked_phrase, triple, Triple._fields))
         with self._graph._database.write() as connection:
             graph = graphs.lock_graph(connection, graphs.require_graph(connection, self._graph.name).id)
             return verdicts.review(connection, graph.id, triple, verdict)

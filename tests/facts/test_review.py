@@ -87,7 +87,7 @@ def test_a_rejection_outlives_its_fact_and_phrases(graph, first, triples):
 
 @pytest.mark.parametrize("tail", ["", "  ", "a\0b", "x" * 2001])
 def test_an_impossible_phrase_is_refused(graph, tail):
-    with pytest.raises(cekfa.InputError):
+    with pytest.raises(cekfa.UsageError, match="The tail"):
         graph.review.accept(head="ada", relation="wrote", tail=tail)
     assert graph.review.list() == []
 
