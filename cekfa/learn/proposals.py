@@ -6,6 +6,7 @@ from scipy import sparse
 from cekfa.core.answers import Query
 from cekfa.core.settings import Space
 from cekfa.core.snapshot import Snapshot, Vocabulary
+from cekfa.learn.canonical.nearby import unit_rows
 from cekfa.learn.neighbours import nearest
 
 _NEIGHBOURS = 12
@@ -76,7 +77,7 @@ def _profiles(texts: np.ndarray, relations: np.ndarray, has: sparse.csr_array) -
     Rolling the coordinates keeps the three parts nearly orthogonal, in the width of one.
     """
     by_role = np.stack([np.roll(relations, 1, axis=1), np.roll(relations, 2, axis=1)], axis=1)
-    return _unit(texts) + _unit(has @ by_role.reshape(-1, relations.shape[1]))
+    return unit_rows(texts) + unit_rows(has @ by_role.reshape(-1, relations.shape[1]))
 
 
 def _commonest_spellings(vocabulary: Vocabulary, uses: np.ndarray) -> np.ndarray:
@@ -88,7 +89,3 @@ def _commonest_spellings(vocabulary: Vocabulary, uses: np.ndarray) -> np.ndarray
 
 def _centred(vectors: np.ndarray) -> np.ndarray:
     return vectors - vectors.mean(axis=0, dtype=np.float32)
-
-
-def _unit(vectors: np.ndarray) -> np.ndarray:
-    return vectors / np.linalg.norm(vectors, axis=1, keepdims=True).clip(min=1e-6)
