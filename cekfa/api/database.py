@@ -8,6 +8,7 @@ from cekfa.api.base import GraphBase
 from cekfa.core.errors import CekfaError, DatabaseError, UsageError
 from cekfa.core.operations import Backup, Upgrade
 from cekfa.store import backup, migrate
+from cekfa.store.graphs import graph_names
 from cekfa.store.versions import LOCAL_POSTGRESQL
 
 _OWN_SERVER = "cekfa starts and stops only its local server. Leave out --db, and unset CEKFA_DATABASE_URL."
@@ -68,7 +69,7 @@ class Administration:
         with self._database.transaction() as connection:
             if migrate.current_revision(connection) is None:
                 migrate.upgrade(connection)
-            graphs = backup.graph_names(connection)
+            graphs = graph_names(connection)
             major = migrate.server_major(connection)
         pg_dump = self._program("pg_dump", major)
         with self._graph._progress.task("Writing the backup"):
@@ -89,7 +90,7 @@ class Administration:
         revision = backup.archive_revision(pg_restore, file)
         if callable(overwrite):
             with self._database.transaction() as connection:
-                existing = backup.graph_names(connection) if migrate.current_revision(connection) else []
+                existing = graph_names(connection) if migrate.current_revision(connection) else []
             overwrite = bool(existing) and overwrite(existing)
         with self._database.transaction() as connection:
             current = migrate.current_revision(connection)
@@ -99,7 +100,7 @@ class Administration:
                 )
             migrate.upgrade(connection, revision)
             backup.lock_tables(connection)
-            if not overwrite and (existing := backup.graph_names(connection)):
+            if not overwrite and (existing := graph_names(connection)):
                 raise DatabaseError(
                     f"The database already holds graphs ({', '.join(existing)}), so nothing was restored. "
                     "Use an empty database, or pass overwrite=True."
@@ -108,7 +109,7 @@ class Administration:
                 backup.replace_rows(connection, pg_restore, file)
                 migrate.upgrade(connection)
                 backup.rebuild_vector_indexes(connection)
-            return Backup(file, file.stat().st_size, tuple(backup.graph_names(connection)))
+            return Backup(file, file.stat().st_size, tuple(graph_names(connection)))
 
     def _program(self, name: str, major: int) -> Path:
         return backup.find_program(name, major, lambda: self._database.local_server.programs())

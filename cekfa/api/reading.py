@@ -69,7 +69,7 @@ class Reading(Exporting):
 
     def status(self) -> Status:
         with self._database.read() as connection:
-            others = tuple(name for name in reading.graph_names(connection) if name != self.name)
+            others = tuple(name for name in graphs.graph_names(connection) if name != self.name)
             status = Status(graph=self.name, other_graphs=others)
             graph = graphs.find_graph(connection, self.name)
             if graph:

@@ -81,12 +81,6 @@ def archive_revision(pg_restore: Path, path: Path) -> str:
     return revision
 
 
-def graph_names(connection: Connection) -> list[str]:
-    return list(
-        connection.exec_driver_sql(f"SELECT name FROM {PRIVATE_SCHEMA}.graphs ORDER BY name").scalars()
-    )
-
-
 def lock_tables(connection: Connection) -> None:
     """Waits for other commands, and keeps them out. Writers begin with `graphs`, so this does too."""
     connection.exec_driver_sql(f"LOCK TABLE {PRIVATE_SCHEMA}.graphs, {_tables(connection)}")

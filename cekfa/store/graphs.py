@@ -6,6 +6,7 @@ from uuid import UUID
 from sqlalchemy import Connection, text
 
 from cekfa.core.errors import NotFoundError
+from cekfa.store.migrate import PRIVATE_SCHEMA
 
 _COLUMNS = "id, name, token, revision, clusters_revision, text_model, active_model_id"
 
@@ -35,6 +36,11 @@ def require_graph(connection: Connection, name: str) -> GraphRow:
     others = connection.scalars(text("SELECT name FROM graphs ORDER BY name LIMIT 10")).all()
     choice = f", or choose a graph with --graph: {', '.join(others)}" if others else ""
     raise NotFoundError(f"There is no graph named {name!r}. Load facts with `cekfa ingest FILE`{choice}.")
+
+
+def graph_names(connection: Connection) -> list[str]:
+    """It needs no search path, so backups can call it."""
+    return list(connection.scalars(text(f"SELECT name FROM {PRIVATE_SCHEMA}.graphs ORDER BY name")))
 
 
 def create_graph(connection: Connection, name: str) -> GraphRow:

@@ -109,10 +109,6 @@ def count_facts_since(connection: Connection, graph_id: int, revision: int) -> i
     ).scalar_one()
 
 
-def graph_names(connection: Connection) -> list[str]:
-    return list(connection.scalars(text("SELECT name FROM graphs ORDER BY name")))
-
-
 def list_graphs(connection: Connection) -> list[GraphSummary]:
     rows = connection.execute(
         text("""
