@@ -1,11 +1,9 @@
 """Refusing arguments that make no sense, before any work starts."""
 
-import os
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from cekfa.core.answers import Query
-from cekfa.core.errors import InputError, NotFoundError, UsageError
+from cekfa.core.errors import NotFoundError, UsageError
 from cekfa.core.models import MAX_TOP
 from cekfa.core.phrases import MAX_PHRASE_LENGTH, tidy
 
@@ -38,16 +36,6 @@ def checked_query(head: str | None, relation: str, tail: str | None) -> Query:
 def check_top(top: int) -> None:
     if not (isinstance(top, int) and 1 <= top <= MAX_TOP):
         raise UsageError(f"--top must be a whole number from 1 to {MAX_TOP:,}, not {top}.")
-
-
-def checked_output(path: str | os.PathLike[str]) -> Path:
-    """So that a long run does not end with nowhere to put its result."""
-    target = Path(path)
-    if target.is_dir():
-        raise InputError(f"Cannot write {target}: it is a folder. Give a file's name.")
-    if not (target.parent.is_dir() and os.access(target if target.exists() else target.parent, os.W_OK)):
-        raise InputError(f"Cannot write {target}: its folder does not exist or cannot be written.")
-    return target
 
 
 def check_has_facts(snapshot: "Snapshot") -> None:

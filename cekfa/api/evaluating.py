@@ -4,9 +4,10 @@ import dataclasses
 import os
 from typing import TYPE_CHECKING
 
-from cekfa.api.checks import check_has_facts, checked_output
+from cekfa.api.checks import check_has_facts
 from cekfa.api.models import Managing
 from cekfa.core.errors import ModelError, NotFoundError, UsageError
+from cekfa.core.files import checked_output
 from cekfa.core.quality import Evaluation
 from cekfa.store.graphs import require_graph
 

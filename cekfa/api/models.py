@@ -4,9 +4,9 @@ import os
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from cekfa.api.checks import check_has_facts, checked_output
+from cekfa.api.checks import check_has_facts
 from cekfa.api.embedding import Embedding
-from cekfa.core.files import draft_of
+from cekfa.core.files import checked_output, draft_of
 from cekfa.core.models import StoredModel
 from cekfa.store import models
 from cekfa.store.graphs import require_graph

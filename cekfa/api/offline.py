@@ -5,10 +5,10 @@ import shutil
 from pathlib import Path
 from typing import Any
 
-from cekfa.api.checks import check_has_facts, checked_output
+from cekfa.api.checks import check_has_facts
 from cekfa.api.vectors import from_text_model, with_vectors
 from cekfa.core.errors import UsageError
-from cekfa.core.files import draft_of
+from cekfa.core.files import checked_output, draft_of
 from cekfa.core.models import Trained
 from cekfa.core.progress import Progress
 from cekfa.core.settings import Settings

@@ -6,12 +6,12 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from cekfa.api.checks import check_has_facts, checked_output
+from cekfa.api.checks import check_has_facts
 from cekfa.api.clustering import Clustering
 from cekfa.api.evaluating import Evaluating
 from cekfa.api.unfinished import Unfinished
 from cekfa.core.errors import DatabaseError, UsageError
-from cekfa.core.files import draft_of
+from cekfa.core.files import checked_output, draft_of
 from cekfa.core.models import Trained
 from cekfa.core.presets import load_settings
 from cekfa.core.progress import Progress

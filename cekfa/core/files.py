@@ -11,16 +11,25 @@ from typing import TextIO
 from cekfa.core.errors import InputError
 
 
+def checked_output(name: str | os.PathLike[str]) -> Path:
+    """Call it early too, so that a long run does not end with nowhere to put its result."""
+    path = Path(name)
+    if path.is_dir():
+        raise InputError(f"Cannot write {path}: it is a folder. Give a file's name.")
+    if path.exists() and not os.access(path, os.W_OK):
+        raise InputError(f"Cannot write {path}: it is read-only. Choose another name.")
+    folder = path.resolve().parent
+    if not (_is_stream(path) or (folder.is_dir() and os.access(folder, os.W_OK))):
+        raise InputError(f"Cannot write {path}: its folder does not exist or cannot be written.")
+    return path
+
+
 @contextmanager
 def draft_of(path: Path) -> Iterator[Path]:
     """An empty file that replaces `path` if the block succeeds. A pipe or a device is its own draft."""
-    if path.is_dir():
-        raise InputError(f"Cannot write {path}: it is a folder. Give a file's name.")
-    if path.exists() and not path.is_file():
+    if _is_stream(checked_output(path)):
         yield path
         return
-    if path.exists() and not os.access(path, os.W_OK):
-        raise InputError(f"Cannot write {path}: it is read-only. Choose another name.")
     target = path.resolve()
     draft = target.with_name(f".cekfa-{secrets.token_hex(8)}.partial")
     try:
@@ -41,3 +50,7 @@ def replacing(path: Path) -> Iterator[TextIO]:
     """`draft_of`, open for text."""
     with draft_of(path) as draft, draft.open("w", encoding="utf-8", newline="") as stream:
         yield stream
+
+
+def _is_stream(path: Path) -> bool:
+    return path.exists() and not path.is_file()

@@ -1,11 +1,13 @@
 """Local copies of models and snapshots, which spare each command a long read from the database."""
 
 import os
-import tempfile
 import time
 import zlib
 from contextlib import suppress
 from pathlib import Path
+
+from cekfa.core.errors import InputError
+from cekfa.core.files import draft_of
 
 _MAX_BYTES = 2 * 2**30
 _MAX_IDLE_SECONDS = 30 * 24 * 3600
@@ -32,16 +34,12 @@ class Cache:
         return data if checksum == _checksum(data) else None
 
     def put(self, slot: str, data: bytes, version: str = "") -> None:
-        with suppress(OSError):
+        with suppress(OSError, InputError):
             self._folder.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
             self._folder.mkdir(mode=0o700, exist_ok=True)
-            descriptor, partial = tempfile.mkstemp(dir=self._folder, suffix=".partial")
-            try:
-                with os.fdopen(descriptor, "wb") as file:
-                    file.writelines([f"{version}\n".encode(), _checksum(data), data])
-                Path(partial).replace(self._folder / slot)
-            finally:
-                Path(partial).unlink(missing_ok=True)
+            with draft_of(self._folder / slot) as draft, draft.open("wb") as file:
+                draft.chmod(0o600)
+                file.writelines([f"{version}\n".encode(), _checksum(data), data])
             self._prune()
 
     def drop(self, slot: str) -> None:
