@@ -12,7 +12,7 @@ from cekfa.cli.progress import terminal_progress
 from cekfa.core.errors import UsageError
 from cekfa.core.models import Trained
 from cekfa.core.presets import PRESETS, RERANKERS, SCORERS, load_settings
-from cekfa.core.quality import Evaluation, Metrics
+from cekfa.core.quality import Evaluation, Metrics, labelled_metrics
 
 app = typer.Typer()
 
@@ -124,19 +124,8 @@ def _print_training(trained: Trained, output: Path | None) -> None:
 
 
 def _print_evaluation(evaluation: Evaluation) -> None:
-    links = {"new": "new links", "joined": "pairs already joined"}
-    _print_metrics(
-        evaluation,
-        {
-            "the model": evaluation,
-            "without the re-ranker": evaluation.without_reranker,
-            "most frequent answer": evaluation.baseline,
-            "filtered by all splits": evaluation.all_splits_filtered,
-            **{f"{direction} queries": part for direction, part in evaluation.by_direction.items()},
-            **{links[link]: part for link, part in evaluation.by_link.items()},
-            **{f"answer's in-degree {degree}": part for degree, part in evaluation.by_in_degree.items()},
-        },
-    )
+    sections = labelled_metrics(evaluation).values()
+    _print_metrics(evaluation, {label: row for section in sections for label, row in section.items()})
     if overall := evaluation.calibration:
         new = evaluation.new_link_calibration
         print_line()

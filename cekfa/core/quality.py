@@ -3,6 +3,8 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
+_LINKS = {"new": "new links", "joined": "pairs already joined"}
+
 
 @dataclass(frozen=True)
 class Metrics:
@@ -63,3 +65,18 @@ class TrainingReport:
     quality: Evaluation | None  # None when the graph is too small to hold any fact out
     history: tuple[Epoch, ...]
     notices: tuple[str, ...] = ()
+
+
+def labelled_metrics(evaluation: Evaluation) -> dict[str, dict[str, Metrics]]:
+    """The rows of an evaluation's table, in order, by section and label."""
+    return {
+        "models": {
+            "the model": evaluation,
+            "without the re-ranker": evaluation.without_reranker,
+            "most frequent answer": evaluation.baseline,
+        },
+        "filters": {"filtered by all splits": evaluation.all_splits_filtered},
+        "directions": {f"{direction} queries": part for direction, part in evaluation.by_direction.items()},
+        "links": {_LINKS[link]: part for link, part in evaluation.by_link.items()},
+        "degrees": {f"answer's in-degree {degree}": part for degree, part in evaluation.by_in_degree.items()},
+    }

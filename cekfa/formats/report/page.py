@@ -8,14 +8,13 @@ from string import Template
 from matplotlib.figure import Figure
 
 from cekfa.core.files import replacing
-from cekfa.core.quality import Calibration, Evaluation, Metrics, TrainingReport
+from cekfa.core.quality import Calibration, Evaluation, Metrics, TrainingReport, labelled_metrics
 from cekfa.core.snapshot import Snapshot
 from cekfa.formats.report import plots
 from cekfa.formats.report.drawing import inline_svg, report_style
 from cekfa.formats.report.relation_map import plot_relation_map
 
 _SPLITS = {"test": "the test split", "valid": "the validation split"}
-_LINKS = {"new": "new links", "joined": "pairs already joined"}
 _FEW_QUERIES = 200
 
 
@@ -62,13 +61,8 @@ def _summary(evaluation: Evaluation, training: TrainingReport) -> Iterator[str]:
 
 
 def _ranking(evaluation: Evaluation) -> Iterator[str]:
-    models = {
-        "the model": evaluation,
-        "without the re-ranker": evaluation.without_reranker,
-        "most frequent answer": evaluation.baseline,
-    }
-    directions = {f"{direction} queries": part for direction, part in evaluation.by_direction.items()}
-    links = {_LINKS.get(link, link): part for link, part in evaluation.by_link.items()}
+    rows = labelled_metrics(evaluation)
+    models, directions, links = rows["models"], rows["directions"], rows["links"]
     yield _figure(
         "With and without the re-ranker",
         "MRR is the mean of one over the right answer's rank. Hits@k is how often it is in the first k.",
@@ -92,9 +86,7 @@ def _ranking(evaluation: Evaluation) -> Iterator[str]:
             "A pair is joined if a known fact already links it in other words, which is the easier case.",
             plots.plot_measures(links),
         )
-    degrees = {f"in-degree {degree}": part for degree, part in evaluation.by_in_degree.items()}
-    everything = {"filtered by all splits": evaluation.all_splits_filtered}
-    yield _metrics_table(models | everything | directions | links | degrees)
+    yield _metrics_table({label: row for section in rows.values() for label, row in section.items()})
 
 
 def _confidence(evaluation: Evaluation) -> Iterator[str]:
