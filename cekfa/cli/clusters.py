@@ -186,7 +186,7 @@ def _print_corrections(found: list[Correction]) -> None:
                 row.kind,
                 row.phrase,
                 row.other or "(every other)",
-                f"{row.made_at.astimezone():%Y-%m-%d %H:%M}",
+                row.made_at,
             )
             for row in found
         ),

@@ -154,7 +154,7 @@ def _print_ingests(entries: list[Ingest]) -> None:
         (
             (
                 entry.ingest_id,
-                f"{entry.ingested_at.astimezone():%Y-%m-%d %H:%M}",
+                entry.ingested_at,
                 entry.rows,
                 entry.added,
                 entry.duplicates,

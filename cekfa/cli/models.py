@@ -103,7 +103,7 @@ def _print_models(models: Sequence[StoredModel]) -> None:
                 model.facts,
                 model.metrics and model.metrics["mrr"],
                 round(model.size / 1e6),
-                f"{model.trained_at.astimezone():%Y-%m-%d %H:%M}",
+                model.trained_at,
             )
             for model in models
         ),

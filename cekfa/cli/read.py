@@ -10,7 +10,7 @@ from typing import Annotated
 import typer
 
 from cekfa.cli.options import Db, GraphName, Json, Yes, confirm, open_graph
-from cekfa.cli.output import notice, print_fields, print_json, print_line, print_table, show
+from cekfa.cli.output import local_time, notice, print_fields, print_json, print_line, print_table, show
 from cekfa.core.errors import NotFoundError, UsageError
 from cekfa.core.serialize import to_json
 from cekfa.core.status import GraphSummary, Status
@@ -180,7 +180,7 @@ def _describe_model(status: Status) -> dict[str, object]:
         lag = f"{behind.facts_added:,} facts added and {behind.facts_removed:,} removed since training"
     else:
         lag = "no, it has learned every fact"
-    trained = f"{model.trained_at.astimezone():%Y-%m-%d %H:%M}"
+    trained = local_time(model.trained_at)
     return {
         "Model": f"{model.model_id}, preset {model.preset}, trained on {model.facts:,} facts at {trained}",
         "Quality": quality,
@@ -197,7 +197,7 @@ def _print_graphs(entries: list[GraphSummary]) -> None:
                 row.facts,
                 row.ingests,
                 row.active_model_id,
-                f"{row.created_at.astimezone():%Y-%m-%d %H:%M}",
+                row.created_at,
             )
             for row in entries
         ),

@@ -73,8 +73,5 @@ def _print_outcome(reviewed: Reviewed) -> None:
 def _print_verdicts(verdicts: list[RecordedVerdict]) -> None:
     print_table(
         ("verdict", "head", "relation", "tail", "when"),
-        (
-            (row.verdict, row.head, row.relation, row.tail, f"{row.reviewed_at.astimezone():%Y-%m-%d %H:%M}")
-            for row in verdicts
-        ),
+        ((row.verdict, row.head, row.relation, row.tail, row.reviewed_at) for row in verdicts),
     )
