@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from cekfa.cli.options import Db, GraphName, Json, Yes, confirm, open_graph
+from cekfa.cli.options import Db, Device, GraphName, Json, Yes, confirm, open_graph
 from cekfa.cli.output import notice, print_fields, print_line, print_table, show
 from cekfa.core.clusters import Canonicalization, Cluster, ClusterImport, ClusterScores, Correction
 from cekfa.core.errors import UsageError
@@ -26,9 +26,7 @@ def canonicalize(
         bool,
         typer.Option("--undo", help="Forget what was found, and go back to a benchmark folder's clusters."),
     ] = False,
-    device: Annotated[
-        str | None, typer.Option("--device", metavar="NAME", help="Where to embed, such as cpu or cuda.")
-    ] = None,
+    device: Device = None,
     db: Db = None,
     graph: GraphName = None,
     as_json: Json = False,

@@ -24,6 +24,10 @@ Db = Annotated[
 GraphName = Annotated[
     str | None, typer.Option("--graph", metavar="NAME", help="The graph. Default: CEKFA_GRAPH, or 'default'.")
 ]
+Device = Annotated[
+    str | None,
+    typer.Option("--device", metavar="NAME", help="cpu, cuda or cuda:N. Default: a GPU if there is one."),
+]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON document.")]
 Yes = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask first.")]
 

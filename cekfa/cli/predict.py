@@ -6,9 +6,8 @@ from typing import Annotated
 
 import typer
 
-from cekfa.cli.options import Db, GraphName, Json, open_graph
+from cekfa.cli.options import Db, Device, GraphName, Json, open_graph
 from cekfa.cli.output import print_line, print_table, show
-from cekfa.cli.train import Device
 from cekfa.core.answers import Answer, Evidence, Prediction, ResolvedPhrase, SimilarPhrase
 from cekfa.core.errors import UsageError
 from cekfa.core.models import DEFAULT_PROPOSALS, DEFAULT_TOP, Completion

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 import typer
 
-from cekfa.cli.options import Db, GraphName, Json, open_graph
+from cekfa.cli.options import Db, Device, GraphName, Json, open_graph
 from cekfa.cli.output import notice, print_line, print_table, show
 from cekfa.cli.progress import terminal_progress
 from cekfa.core.errors import UsageError
@@ -15,11 +15,6 @@ from cekfa.core.presets import PRESETS, RERANKERS, SCORERS, load_settings
 from cekfa.core.quality import Evaluation, Metrics, labelled_metrics
 
 app = typer.Typer()
-
-Device = Annotated[
-    str | None,
-    typer.Option("--device", metavar="NAME", help="cpu, cuda or cuda:N. Default: a GPU if there is one."),
-]
 
 _SPLIT_TITLES = {
     "test": "On the test split",
