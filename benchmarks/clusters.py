@@ -11,7 +11,6 @@ the graphs.
 import argparse
 import dataclasses
 import json
-import os
 import tempfile
 import time
 import zipfile
@@ -19,7 +18,9 @@ from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
+from data_sets import data_folder
 from scipy.cluster.hierarchy import fcluster, linkage
+from temporary_server import temporary_server
 
 import cekfa
 from cekfa.core.clusters import ClusterScores
@@ -29,7 +30,6 @@ from cekfa.formats.clusters import read_gold
 from cekfa.learn.canonical.links import find_links
 from cekfa.learn.canonical.metrics import score_clusters
 from cekfa.learn.text import Embedder
-from cekfa.store.database import Database
 
 SPACE = Settings().text_space
 RAW_GOLD, NORMALISED_GOLD = "162NonNormalisedRP.json", "162NormalisedRP.json"
@@ -190,16 +190,12 @@ def main() -> None:
     parser.add_argument("parts", nargs="*", metavar="PART", help=f"Of {', '.join(parts)}. Default: all.")
     parser.add_argument("--db", metavar="URL")
     arguments = parser.parse_args()
-    if not os.environ.get("CEKFA_DATA") or not set(arguments.parts) <= set(parts):
-        parser.error(f"set CEKFA_DATA, and name parts among {', '.join(parts)}")
-    with tempfile.TemporaryDirectory() as scratch, tempfile.TemporaryDirectory(dir="/tmp") as home:
-        os.environ["CEKFA_HOME"] = home
-        os.environ.pop("CEKFA_DATABASE_URL", None)
-        try:
-            for name in arguments.parts or parts:
-                parts[name](Bench(Path(os.environ["CEKFA_DATA"]), Path(scratch), arguments.db))
-        finally:
-            Database(None, home=Path(home)).local_server.stop()
+    if not set(arguments.parts) <= set(parts):
+        parser.error(f"name parts among {', '.join(parts)}")
+    data = data_folder()
+    with tempfile.TemporaryDirectory() as scratch, temporary_server():
+        for name in arguments.parts or parts:
+            parts[name](Bench(data, Path(scratch), arguments.db))
 
 
 if __name__ == "__main__":

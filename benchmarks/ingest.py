@@ -12,15 +12,14 @@ import random
 import statistics
 import subprocess
 import sys
-import tempfile
 import time
 from collections.abc import Callable
 from pathlib import Path
 
 import psycopg
+from temporary_server import temporary_server
 
 import cekfa
-from cekfa.store.database import Database
 
 SYLLABLES = [
     consonant + vowel for consonant in "bdfghklmnprstvwz" for vowel in ("a", "e", "i", "o", "u", "an")
@@ -163,15 +162,8 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--rows", type=int, default=1_000_000)
     rows = parser.parse_args().rows
-    with tempfile.TemporaryDirectory(prefix="cekfa-benchmark-", dir="/tmp") as home:
-        os.environ["CEKFA_HOME"] = home
-        for name in ("CEKFA_DATABASE_URL", "CEKFA_GRAPH"):
-            os.environ.pop(name, None)
-        database = Database(None)
-        try:
-            print(json.dumps(measure(Path(home), database.address().url, rows), indent=2))
-        finally:
-            database.local_server.stop()
+    with temporary_server() as (home, database):
+        print(json.dumps(measure(home, database.address().url, rows), indent=2))
 
 
 if __name__ == "__main__":
