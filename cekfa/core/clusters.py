@@ -48,7 +48,6 @@ class Correction:
 
 @dataclass(frozen=True)
 class ClusterState:
-    supplied: bool  # clusters from a file or a benchmark folder are in force
     behind: bool  # `train` would canonicalize
     noun_clusters: int  # of two phrases or more
     relation_clusters: int

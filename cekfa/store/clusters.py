@@ -142,7 +142,6 @@ def cluster_state(connection: Connection, graph_id: int) -> ClusterState:
     left_alone = found_at is None and "noun" in supplied_kinds
     merged = _count_merged(connection, graph_id)
     return ClusterState(
-        supplied=bool(supplied_kinds),
         behind=found_at != revision and not left_alone,
         noun_clusters=merged["noun"][0],
         relation_clusters=merged["relation"][0],

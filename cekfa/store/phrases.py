@@ -13,7 +13,6 @@ class Phrase:
     id: int
     key: str
     text: str
-    known: bool  # whether it occurs in a fact, and not only in held-out or rejected ones
 
 
 def find_phrases(
@@ -24,7 +23,7 @@ def find_phrases(
     # `graph_id + 0` keeps the planner off the index of a whole graph, which looks cheap for a new one.
     rows = connection.execute(
         text("""
-            SELECT wanted.place, found.id, found.key, found.text, found.known
+            SELECT wanted.place, found.id, found.key, found.text
             FROM unnest(CAST(:texts AS text[]), CAST(:keys AS text[]))
                 WITH ORDINALITY AS wanted (text, key, place),
             LATERAL (
