@@ -13,10 +13,10 @@ from cekfa.core.progress import Progress
 from cekfa.core.settings import Settings, Space
 from cekfa.core.snapshot import Snapshot
 from cekfa.store import embeddings, vector_search
-from cekfa.store.database import Database
+from cekfa.store.database import Database, can_write
 from cekfa.store.embeddings import Shelf
 from cekfa.store.graphs import GraphRow, lock_graph, require_graph
-from cekfa.store.models import adopt_text_model, can_write
+from cekfa.store.models import adopt_text_model
 from cekfa.store.snapshots import read_snapshot
 
 if TYPE_CHECKING:

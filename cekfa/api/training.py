@@ -16,8 +16,8 @@ from cekfa.core.models import Trained
 from cekfa.core.presets import load_settings
 from cekfa.core.progress import Progress
 from cekfa.core.settings import Settings
+from cekfa.store.database import can_write
 from cekfa.store.graphs import GraphRow, require_graph
-from cekfa.store.models import can_write
 
 if TYPE_CHECKING:
     from cekfa.core.snapshot import Snapshot

@@ -19,7 +19,7 @@ from sqlalchemy import Connection
 
 from cekfa.core.errors import DatabaseError, InputError
 from cekfa.core.files import draft_of
-from cekfa.store import migrate
+from cekfa.store import embeddings, migrate, vector_search
 from cekfa.store.database import Database
 from cekfa.store.migrate import PRIVATE_SCHEMA, PUBLIC_SCHEMA
 
@@ -112,8 +112,6 @@ def replace_rows(connection: Connection, pg_restore: Path, path: Path) -> None:
 
 def rebuild_vector_indexes(connection: Connection) -> None:
     """Gives each large graph the index that embedding it would have."""
-    from cekfa.store import embeddings, vector_search
-
     for row in connection.exec_driver_sql("SELECT graph_id, kind, space FROM embedding_runs").all():
         if vector_search.needs_index(connection, shelf := embeddings.Shelf(*row)):
             vector_search.build_index(connection, shelf)

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 import psycopg
 import sqlalchemy
 from psycopg.conninfo import conninfo_to_dict
-from sqlalchemy import Connection
+from sqlalchemy import Connection, text
 
 from cekfa.core.errors import DatabaseError
 from cekfa.core.home import home_path
@@ -132,3 +132,13 @@ class Database:
             return psycopg.connect(**options, prepare_threshold=None)
         except psycopg.Error as error:
             raise connection_failure(address.url, error) from None
+
+
+def can_write(connection: Connection) -> bool:
+    """False for a read-only role, and on a standby."""
+    return connection.scalar(
+        text("""
+            SELECT has_table_privilege('embeddings', 'INSERT') AND NOT pg_is_in_recovery()
+               AND NOT CAST(current_setting('default_transaction_read_only') AS boolean)
+        """)
+    )

@@ -3,13 +3,16 @@
 import struct
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
-import numpy as np
 from sqlalchemy import Connection, text
 
 from cekfa.core.errors import ModelError
 from cekfa.core.models import VectorKind
 from cekfa.store.bulk import copy_rows, stream_rows
+
+if TYPE_CHECKING:
+    import numpy as np
 
 _VECTORS_PER_BATCH = 4096
 
@@ -99,7 +102,7 @@ def facts_missing_keys(connection: Connection, shelf: Shelf) -> list[tuple[int, 
 
 
 def store_vectors(
-    connection: Connection, shelf: Shelf, rows: Sequence[tuple[int, str]], vectors: np.ndarray
+    connection: Connection, shelf: Shelf, rows: Sequence[tuple[int, str]], vectors: "np.ndarray"
 ) -> None:
     """Under the graph's lock. Skips whatever was removed, respelled or embedded since the rows were read."""
     width = vectors.shape[1]
@@ -129,8 +132,10 @@ def store_vectors(
     )
 
 
-def read_vectors(connection: Connection, shelf: Shelf, ids: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def read_vectors(connection: Connection, shelf: Shelf, ids: "np.ndarray") -> "tuple[np.ndarray, np.ndarray]":
     """Those of the ids that have a vector, as positions in `ids`, and their float16 vectors."""
+    import numpy as np  # ingest and status import this module, and start faster without it
+
     space_id, width = find_space(connection, shelf.space) or (None, 0)
     record = np.dtype([("id", ">i8"), ("prefix", "V4"), ("vector", ">f2", (width,))])
     vectors = np.empty((len(ids), width), dtype=np.float16)
@@ -148,6 +153,37 @@ def read_vectors(connection: Connection, shelf: Shelf, ids: np.ndarray) -> tuple
         places = places[np.searchsorted(ids[places], records["id"])]
         vectors[places], found[places] = records["vector"], True
     return np.flatnonzero(found), vectors if found.all() else vectors[found]
+
+
+def forget_embeddings(connection: Connection, phrase_ids: Sequence[int]) -> None:
+    """For phrases whose spelling has changed. They and the keys of their facts will be embedded again."""
+    ids = "ANY (CAST(:ids AS bigint[]))"
+    for statement in (
+        f"DELETE FROM embeddings WHERE phrase_id = {ids}",
+        f"""DELETE FROM key_embeddings WHERE key_id IN (
+                SELECT unnest(ARRAY[2 * id, 2 * id + 1]) FROM facts
+                WHERE head_id = {ids} OR relation_id = {ids} OR tail_id = {ids}
+            )""",
+        f"DELETE FROM embedding_runs WHERE graph_id IN (SELECT graph_id FROM phrases WHERE id = {ids})",
+    ):
+        connection.execute(text(statement), {"ids": list(phrase_ids)})
+
+
+def forget_phrases(connection: Connection, graph_id: int) -> None:
+    """Drops the vectors whose phrase or fact is gone."""
+    for table, owner in (
+        ("embeddings", "phrases WHERE id = phrase_id"),
+        ("key_embeddings", "facts WHERE id = key_id / 2"),
+    ):
+        connection.execute(
+            text(f"DELETE FROM {table} WHERE graph_id = :graph AND NOT EXISTS (SELECT FROM {owner})"),
+            {"graph": graph_id},
+        )
+
+
+def forget_graph(connection: Connection, graph_id: int) -> None:
+    for table in ("embeddings", "key_embeddings"):
+        connection.execute(text(f"DELETE FROM {table} WHERE graph_id = :graph"), {"graph": graph_id})
 
 
 def _register_space(connection: Connection, name: str, width: int) -> int:

@@ -2,7 +2,7 @@
 
 from sqlalchemy import Connection, text
 
-from cekfa.store import predictions
+from cekfa.store import embeddings
 from cekfa.store.staging import keep
 
 
@@ -52,7 +52,7 @@ def merge_phrases(connection: Connection, graph_id: int, ingest_id: int) -> bool
         {"ingest": ingest_id},
     ).all()
     if now_known:
-        predictions.forget_embeddings(connection, now_known)
+        embeddings.forget_embeddings(connection, now_known)
     connection.execute(
         text("""
             INSERT INTO phrases (id, graph_id, ingest_id, known, kept_apart, kind, key, text)

@@ -144,13 +144,3 @@ def adopt_text_model(connection: Connection, graph_id: int, name: str) -> None:
         text("UPDATE graphs SET text_model = :name WHERE id = :graph AND text_model IS NULL"),
         {"graph": graph_id, "name": name},
     )
-
-
-def can_write(connection: Connection) -> bool:
-    """False for a read-only role, and on a standby."""
-    return connection.scalar(
-        text("""
-            SELECT has_table_privilege('embeddings', 'INSERT') AND NOT pg_is_in_recovery()
-               AND NOT CAST(current_setting('default_transaction_read_only') AS boolean)
-        """)
-    )

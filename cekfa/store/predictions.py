@@ -144,48 +144,23 @@ def forget_model(connection: Connection, model_id: int) -> None:
 
 
 def forget_phrases(connection: Connection, graph_id: int) -> None:
-    """Drops the vectors, queries, predictions and evidence whose phrase or fact is gone."""
+    """Drops the queries, predictions and evidence whose phrase or fact is gone."""
     exclude_answerers(connection, graph_id)
     values = {"graph": graph_id}
     _forget_gone_phrases(connection, "graph_id = :graph", _OF_GRAPH, values)
-    for statement in (
-        """DELETE FROM embeddings
-           WHERE graph_id = :graph AND NOT EXISTS (SELECT FROM phrases WHERE id = phrase_id)""",
-        """DELETE FROM key_embeddings
-           WHERE graph_id = :graph AND NOT EXISTS (SELECT FROM facts WHERE id = key_id / 2)""",
-        f"""DELETE FROM evidence WHERE NOT EXISTS (SELECT FROM facts WHERE id = fact_id)
-            AND prediction_id IN (SELECT id FROM predictions WHERE {_OF_GRAPH})""",
-    ):
-        connection.execute(text(statement), values)
-
-
-def forget_embeddings(connection: Connection, phrase_ids: Sequence[int]) -> None:
-    """For phrases whose spelling has changed. They and the keys of their facts will be embedded again."""
-    ids = "ANY (CAST(:ids AS bigint[]))"
-    for statement in (
-        f"DELETE FROM embeddings WHERE phrase_id = {ids}",
-        f"""DELETE FROM key_embeddings WHERE key_id IN (
-                SELECT unnest(ARRAY[2 * id, 2 * id + 1]) FROM facts
-                WHERE head_id = {ids} OR relation_id = {ids} OR tail_id = {ids}
-            )""",
-        f"DELETE FROM embedding_runs WHERE graph_id IN (SELECT graph_id FROM phrases WHERE id = {ids})",
-    ):
-        connection.execute(text(statement), {"ids": list(phrase_ids)})
+    connection.execute(
+        text(f"""
+            DELETE FROM evidence WHERE NOT EXISTS (SELECT FROM facts WHERE id = fact_id)
+            AND prediction_id IN (SELECT id FROM predictions WHERE {_OF_GRAPH})
+        """),
+        values,
+    )
 
 
 def forget_graph(connection: Connection, graph_id: int) -> None:
     """Drops what no foreign key would take with the graph's row."""
     exclude_answerers(connection, graph_id)
-    values = {"graph": graph_id}
-    _delete_predictions(connection, _OF_GRAPH, values)
-    for table in ("embeddings", "key_embeddings"):
-        connection.execute(text(f"DELETE FROM {table} WHERE graph_id = :graph"), values)
-    indexes = connection.scalars(
-        text("SELECT indexname FROM pg_indexes WHERE schemaname = 'cekfa_private' AND indexname ~ :pattern"),
-        {"pattern": f"^hnsw_{graph_id}_[0-9]+_[a-z]+$"},
-    )
-    for index in indexes.all():
-        connection.execute(text(f"DROP INDEX cekfa_private.{index}"))
+    _delete_predictions(connection, _OF_GRAPH, {"graph": graph_id})
 
 
 def _forget_gone_phrases(

@@ -5,7 +5,7 @@ from sqlalchemy import Connection, text
 from cekfa.core.errors import NotFoundError
 from cekfa.core.facts import Undone
 from cekfa.core.phrases import tidy
-from cekfa.store import clusters, predictions, upkeep, verdicts
+from cekfa.store import clusters, embeddings, predictions, upkeep, vector_search, verdicts
 from cekfa.store.graphs import raise_revision
 from cekfa.store.ingests import refresh_gold
 
@@ -47,6 +47,8 @@ def undo_ingest(connection: Connection, graph_id: int, ingest_id: int) -> Undone
 def delete_graph(connection: Connection, graph_id: int) -> None:
     clusters.forget_graph(connection, graph_id)
     predictions.forget_graph(connection, graph_id)
+    embeddings.forget_graph(connection, graph_id)
+    vector_search.drop_indexes(connection, graph_id)
     graph = {"graph": graph_id}
     connection.execute(
         text("DELETE FROM sources WHERE file_id = ANY(ARRAY(SELECT id FROM files WHERE graph_id = :graph))"),
@@ -137,7 +139,7 @@ def _respell(connection: Connection, graph_id: int, ingest_id: int) -> bool:
             },
         ).all()
         if respelled:
-            predictions.forget_embeddings(connection, respelled)
+            embeddings.forget_embeddings(connection, respelled)
             changed = True
     return changed
 

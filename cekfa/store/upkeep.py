@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 
 from sqlalchemy import Connection, text
 
-from cekfa.store import clusters, predictions, rejections
+from cekfa.store import clusters, embeddings, predictions, rejections
 
 _CHUNK = 50_000
 _FEW_ROWS = 1000
@@ -89,6 +89,7 @@ def forget_what_is_gone(connection: Connection, graph_id: int) -> None:
     """Drops the clusters, embeddings and predictions that rested on removed facts or phrases."""
     clusters.forget_phrases(connection, graph_id)
     predictions.forget_phrases(connection, graph_id)
+    embeddings.forget_phrases(connection, graph_id)
 
 
 def refresh_statistics(connection: Connection, graph_id: int, changed_rows: int) -> None:

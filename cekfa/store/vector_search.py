@@ -1,11 +1,13 @@
 """Nearest vectors through pgvector: an exact scan on a small graph, and an HNSW index on a large one."""
 
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
-import numpy as np
 from sqlalchemy import Connection, text
 
 from cekfa.store.embeddings import Shelf, find_space
+
+if TYPE_CHECKING:
+    import numpy as np
 
 # From here an exact scan takes about as long as a person would notice.
 INDEX_FROM = 100_000
@@ -19,7 +21,7 @@ class Neighbour(NamedTuple):
     similarity: float
 
 
-def nearest(connection: Connection, shelf: Shelf, vector: np.ndarray, count: int) -> list[Neighbour]:
+def nearest(connection: Connection, shelf: Shelf, vector: "np.ndarray", count: int) -> list[Neighbour]:
     """The nearest phrases that occur in a fact, or keys of facts. Fewer only if there are no more."""
     space = find_space(connection, shelf.space)
     if space is None:
@@ -71,11 +73,20 @@ def build_index(connection: Connection, shelf: Shelf) -> None:
     )
 
 
+def drop_indexes(connection: Connection, graph_id: int) -> None:
+    indexes = connection.scalars(
+        text("SELECT indexname FROM pg_indexes WHERE schemaname = 'cekfa_private' AND indexname ~ :pattern"),
+        {"pattern": f"^hnsw_{graph_id}_[0-9]+_[a-z]+$"},
+    )
+    for index in indexes.all():
+        connection.execute(text(f"DROP INDEX cekfa_private.{index}"))
+
+
 def _scan(
     connection: Connection,
     shelf: Shelf,
     space: tuple[int, int],
-    vector: np.ndarray,
+    vector: "np.ndarray",
     pool: int,
     *,
     indexed: bool,

@@ -1,7 +1,7 @@
 -- Embeddings, models, and what the models predict.
 --
 -- The bulk tables (embeddings, key_embeddings, predictions, evidence) have no foreign keys. The clean-up
--- functions of cekfa.store.predictions keep them consistent.
+-- functions of cekfa.store.predictions and cekfa.store.embeddings keep them consistent.
 
 -- A space is one way to turn text into a vector: a text model, and how it is applied.
 CREATE TABLE cekfa_private.spaces (
