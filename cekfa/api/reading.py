@@ -30,7 +30,7 @@ class Graphs:
             return reading.list_graphs(connection)
 
     def delete(self, name: str) -> None:
-        """Deletes a graph with its facts, verdicts, clusters, models and predictions, and their local copies."""
+        """Deletes a graph with its facts, verdicts, clusters, models, predictions and local files."""
         with self._database.write() as connection:
             graph = graphs.lock_graph(connection, graphs.require_graph(connection, name).id)
             stored = models.list_models(connection, graph.id)
