@@ -3,6 +3,7 @@
 import io
 import json
 import sys
+from datetime import datetime
 from decimal import Decimal
 from pathlib import Path
 from typing import Annotated
@@ -138,6 +139,8 @@ def _plain(value: object) -> object:
 def _cell(value: object) -> object:
     if isinstance(value, float):
         return Decimal(repr(value))  # a number still, with all its digits
+    if isinstance(value, datetime):
+        return str(value)  # with its seconds and zone
     if isinstance(value, list | tuple | dict):
         return json.dumps(to_json(_plain(value)), ensure_ascii=False)
     return _plain(value) if isinstance(value, bytes) else value

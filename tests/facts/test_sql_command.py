@@ -71,3 +71,7 @@ def test_every_column_of_every_view_has_a_comment(graph):
         == {row[0] for row in described}
         >= {"facts", "sources"}
     )
+
+
+def test_a_timestamp_is_shown_whole(cli):
+    assert "2020-01-02 03:04:05.678" in cli("sql", "SELECT timestamp '2020-01-02 03:04:05.678'").stdout
