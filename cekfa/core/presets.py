@@ -67,6 +67,7 @@ _LAPTOP_ENCODERS: dict[str, Values] = {
 _AT_LEAST = {
     **dict.fromkeys(("batch_size", "folds", "candidates", "similar_phrases", "max_validation_queries"), 1),
     **dict.fromkeys(("dimensions", "hidden", "max_tokens"), 8),
+    "update_passes": 1,
     "slices": 2,
 }
 _SHARES = frozenset({"dropout", "table_dropout", "text_dropout", "warmup"})

@@ -97,9 +97,8 @@ class Settings:
     slices: int = 8  # a held-out slice is one in this many of the facts
     max_slice: int = 10_000
     max_validation_queries: int = 8000
-    # What `train --update` takes of a full training's passes over each new fact, and of its dense rate.
-    update_passes: float = 0.6
-    update_rate: float = 0.3
+    update_passes: int = 3  # over each new fact, under `train --update`
+    update_replay: int = 6  # old facts for each new one, so that little is forgotten
     encoder: EncoderSettings = EncoderSettings()
     evidence: EvidenceSettings = EvidenceSettings()
     cross_encoder: CrossEncoderSettings = CrossEncoderSettings()

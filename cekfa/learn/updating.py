@@ -2,7 +2,6 @@
 
 import copy
 import dataclasses
-import math
 import time
 
 import numpy as np
@@ -10,6 +9,7 @@ import torch
 from torch import Tensor, nn
 
 from cekfa.core.progress import Progress
+from cekfa.core.settings import Settings
 from cekfa.core.snapshot import Snapshot
 from cekfa.learn.checkpoints import Checkpoints
 from cekfa.learn.fitting import Run, fit
@@ -18,12 +18,11 @@ from cekfa.learn.lexicon import Lexicon, table_rows
 from cekfa.learn.model import Model
 from cekfa.learn.objectives import EncoderObjective
 
-_MOST_PASSES = 10
 _CARRIED_OVER = "The re-ranker, the calibration and the quality figures are those of the last full training."
 
 
 def update(previous: Model, snapshot: Snapshot, *, device: torch.device, progress: Progress) -> Model:
-    """The encoders learn the new facts, mixed with as many old ones so that they forget little."""
+    """The encoders learn the new facts, mixed with a sample of the old ones."""
     started, settings, lexicon = time.monotonic(), previous.settings, Lexicon.of(snapshot)
     run = Run(settings.seed, device, progress, Checkpoints(None, "", resume=False, progress=progress))
     phrases = Phrases(snapshot, settings, device)
@@ -33,14 +32,8 @@ def update(previous: Model, snapshot: Snapshot, *, device: torch.device, progres
     relation_rows = phrases.indexes([0, *table_rows(previous.lexicon.relations, lexicon.relations)])
     stages = copy.deepcopy(previous.stages).to(device)
     full = settings.encoder.schedule
-    passes = max(round(min(full.epochs, _MOST_PASSES) * settings.update_passes), 1)
     schedule = dataclasses.replace(
-        full,
-        epochs=1,
-        min_steps=full.min_steps // 4,
-        learning_rate=full.learning_rate * settings.update_rate,
-        decay="linear",
-        validate_every=0,
+        full, epochs=1, min_steps=full.min_steps // 4, decay="linear", validate_every=0
     )
     with torch.random.fork_rng(devices=[]):
         for number, encoder in enumerate(stages.encoders, start=1):
@@ -50,7 +43,7 @@ def update(previous: Model, snapshot: Snapshot, *, device: torch.device, progres
                 encoder.relation_table = _with_rows(encoder.relation_table, both_sides)
             if is_new.any():
                 stage = f"encoder {number} of {len(stages.encoders)}"
-                objective = EncoderObjective(encoder, rows, known, _examples(is_new, passes, run, stage))
+                objective = EncoderObjective(encoder, rows, known, _examples(is_new, settings, run, stage))
                 fit(objective, len(objective), schedule, run, stage=stage, shared=True)
     report = dataclasses.replace(
         previous.report,
@@ -68,10 +61,9 @@ def _with_rows(table: nn.Embedding, rows: Tensor) -> nn.Embedding:
     return nn.Embedding.from_pretrained(table.weight.detach()[rows], freeze=False, sparse=True)
 
 
-def _examples(is_new: Tensor, passes: int, run: Run, stage: str) -> Tensor:
+def _examples(is_new: Tensor, settings: Settings, run: Run, stage: str) -> Tensor:
     new, old = is_new.nonzero()[:, 0], (~is_new).nonzero()[:, 0]
-    wanted = passes * min(len(new), len(old))
-    replayed = old[run.shuffled(len(old), stage, len(old))].repeat(math.ceil(wanted / max(len(old), 1)))[
-        :wanted
-    ]
+    passes = settings.update_passes
+    wanted = passes * min(settings.update_replay * len(new), len(old))
+    replayed = old[run.shuffled(len(old), stage, len(old))].repeat(passes)[:wanted]
     return torch.cat([new.repeat(passes), replayed])
