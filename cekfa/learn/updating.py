@@ -9,7 +9,7 @@ import torch
 from torch import Tensor, nn
 
 from cekfa.core.progress import Progress
-from cekfa.core.settings import Settings
+from cekfa.core.settings import Schedule, Settings
 from cekfa.core.snapshot import Snapshot
 from cekfa.learn.checkpoints import Checkpoints
 from cekfa.learn.fitting import Run, fit
@@ -31,10 +31,6 @@ def update(previous: Model, snapshot: Snapshot, *, device: torch.device, progres
     noun_rows = phrases.indexes([0, *table_rows(previous.lexicon.nouns, lexicon.nouns)])
     relation_rows = phrases.indexes([0, *table_rows(previous.lexicon.relations, lexicon.relations)])
     stages = copy.deepcopy(previous.stages).to(device)
-    full = settings.encoder.schedule
-    schedule = dataclasses.replace(
-        full, epochs=1, min_steps=full.min_steps // 4, decay="linear", validate_every=0
-    )
     with torch.random.fork_rng(devices=[]):
         for number, encoder in enumerate(stages.encoders, start=1):
             encoder.noun_table = _with_rows(encoder.noun_table, noun_rows)
@@ -44,6 +40,7 @@ def update(previous: Model, snapshot: Snapshot, *, device: torch.device, progres
             if is_new.any():
                 stage = f"encoder {number} of {len(stages.encoders)}"
                 objective = EncoderObjective(encoder, rows, known, _examples(is_new, settings, run, stage))
+                schedule = _schedule(settings.encoder.schedule, len(objective) / len(known.edges))
                 fit(objective, len(objective), schedule, run, stage=stage, shared=True)
     report = dataclasses.replace(
         previous.report,
@@ -55,6 +52,20 @@ def update(previous: Model, snapshot: Snapshot, *, device: torch.device, progres
     # The weights still hold the facts that have left the graph.
     lexicon = dataclasses.replace(lexicon, facts=np.union1d(lexicon.facts, previous.lexicon.facts))
     return Model(settings, lexicon, stages.cpu().eval(), previous.calibrator, report)
+
+
+def _schedule(full: Schedule, epochs: float) -> Schedule:
+    """A new optimiser's first steps shake every weight. A run too short to mend that gets lower rates."""
+    share = min(epochs, 1)
+    return dataclasses.replace(
+        full,
+        epochs=1,
+        min_steps=full.min_steps // 4,
+        learning_rate=share * full.learning_rate,
+        table_learning_rate=share * full.table_learning_rate,
+        decay="linear",
+        validate_every=0,
+    )
 
 
 def _with_rows(table: nn.Embedding, rows: Tensor) -> nn.Embedding:

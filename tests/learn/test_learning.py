@@ -164,6 +164,14 @@ def test_an_update_learns_new_phrases_and_leaves_the_old_model(example_model, em
     assert example_model.to_bytes() == before
 
 
+def test_a_small_update_leaves_other_answers_nearly_alone(example_model, embedder):
+    snapshot = snapshot_of([*EXAMPLE_FACTS, ("ada lovelace", "worked with", "charles babbage")], embedder)
+    updated = update(example_model, snapshot, device=CPU, progress=Progress())
+    rankers = [predictor_of(model, snapshot, embedder).ranker for model in (example_model, updated)]
+    before, after = (one.first_stage(one.phrases.batch(one.known.edges[:600])).exp() for one in rankers)
+    assert (before - after).abs().sum(dim=1).mean() / 2 < 0.05
+
+
 def test_an_update_remembers_that_it_learned_removed_facts(example_model, example_snapshot, embedder):
     updated = update(
         example_model, snapshot_of(EXAMPLE_FACTS[40:], embedder), device=CPU, progress=Progress()
