@@ -92,7 +92,7 @@ def measure(
                 all_splits_rank=filtered_ranks(final, answers, all_skipped),
                 side=edges.side,
                 is_joined=known.joins(edges.source, edges.target),
-                in_degree=baseline.times_answered[edges.side, edges.target],
+                in_degree=known.times_answered[edges.side, edges.target],
                 top_score=torch.tensor([score for _, score in top], device=phrases.device),
                 top_is_right=(clusters[top_nouns] == answers) & (top_nouns >= 0),
                 top_is_new=~known.joins(edges.source, top_nouns),
@@ -144,13 +144,10 @@ class _MostFrequent:
     """The baseline: a relation's commonest answers, then the commonest answers of all."""
 
     def __init__(self, known: Known) -> None:
-        edges, nouns = known.edges, known.phrases.noun_count
+        edges = known.edges
         self._targets = edges.target
         self._by_relation = Groups(2 * edges.relation + edges.side, 2 * known.phrases.relation_count)
-        self.times_answered = torch.bincount(edges.side * nouns + edges.target, minlength=2 * nouns).view(
-            2, nouns
-        )
-        self._overall = self.times_answered / (self.times_answered.max() + 1)
+        self._overall = known.times_answered / (known.times_answered.max() + 1)
 
     def scores(self, queries: Edges) -> Tensor:
         asked, edges = self._by_relation.members(2 * queries.relation + queries.side)

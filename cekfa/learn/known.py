@@ -129,5 +129,11 @@ class Known:
         return self.phrases.cluster_of(nouns) * self.phrases.noun_count + self.phrases.clusters[others]
 
     @cached_property
+    def times_answered(self) -> Tensor:
+        """[2, nouns]: how often each noun is a tail, and a head."""
+        nouns = self.phrases.noun_count
+        return torch.bincount(self.edges.side * nouns + self.edges.target, minlength=2 * nouns).view(2, nouns)
+
+    @cached_property
     def _joined(self) -> Tensor:
         return self.cluster_pairs(self.edges.source, self.edges.target).unique()

@@ -83,9 +83,13 @@ class Ranker:
             # Undoing eq. 14 keeps the order, and lets one query's best answer be surer than another's.
             scores = blended.clamp(min=1e-30).log() + shortlist.prior[:, :1]
             scores = scores.where(shortlist.prior.isfinite(), -torch.inf)
+        elif self._settings.reranker == "evidence":
+            # With too few facts to fit the re-ranker, the encoder has not learned what is common either.
+            nouns = shortlist.nouns
+            counts = self.known.degree[nouns] + self.known.times_answered[batch.side[:, None], nouns]
+            scores = functional.pad(shortlist.prior + counts.log(), (0, 1)).log_softmax(dim=1)[:, :-1]
         else:
-            # The boosted scores may sum to more than 1, and then they are scaled down.
-            scores = shortlist.prior - shortlist.prior.logsumexp(dim=1, keepdim=True).clamp(min=0)
+            scores = shortlist.prior
         return Ranking(around, shortlist, scores)
 
     def first_stage(self, batch: Batch) -> Tensor:
