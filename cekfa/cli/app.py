@@ -11,6 +11,7 @@ from typing import Annotated, NoReturn
 import typer
 
 from cekfa.cli import clusters, db, ingest, models, predict, read, review, serve, train
+from cekfa.cli.memory import keep_freed_memory
 from cekfa.cli.output import notice
 from cekfa.core.errors import CekfaError, UsageError
 from cekfa.core.secrets import hide_passwords
@@ -47,6 +48,7 @@ def _options(
 
 def main() -> NoReturn:
     gc.set_threshold(100_000)  # a quick command is mostly imports, which leave no garbage to look for
+    keep_freed_memory()
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")

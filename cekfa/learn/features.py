@@ -44,11 +44,13 @@ def _from_phrases(around: Neighbourhood, shortlist: Shortlist) -> list[Tensor]:
         around.noun_cosines.at(queries.flatten(), nouns.flatten()),
         *around.word_shares(queries.flatten(), nouns.flatten()),
     ]
+    askers, reached, closeness = around.two_hops
+    two_hops = sum_by(shortlist.slots(askers, reached) + 1, closeness, nouns.numel() + 1)
     return [
         *(column.view_as(nouns) for column in flat),
         nouns == asked,
         around.is_alias_of_query(queries, nouns),
-        torch.log1p(around.two_hops.gather(1, nouns)),
+        torch.log1p(two_hops[1:].view_as(nouns)),
         torch.log1p(known.degree[nouns]),
         torch.log1p(known.leaving.sizes[asked]),
         torch.log1p(around.phrases.words.totals[nouns]),

@@ -41,7 +41,7 @@ class Groups:
 
 def sum_by(slots: Tensor, values: Tensor, count: int) -> Tensor:
     """[count, ...]: the sum of the values in each slot."""
-    return values.new_zeros(count, *values.shape[1:]).index_add(0, slots, values)
+    return values.new_zeros(count, *values.shape[1:]).index_add_(0, slots, values)
 
 
 def max_by(slots: Tensor, values: Tensor, count: int) -> Tensor:

@@ -110,7 +110,7 @@ class Known:
         self.edges = Edges.of(facts[self.fact_indexes])
         self.leaving = Groups(self.edges.source, phrases.noun_count)
         self.degree = self.leaving.sizes[:-1]
-        self.ineligible = torch.where(self.degree > 0, 0, -torch.inf)  # added to scores
+        self.factless = (self.degree == 0).nonzero()[:, 0]
         self.answers = Answers(self.edges, phrases.relation_count)
 
     def answers_up_to_aliases(self, batch: Batch) -> tuple[Tensor, Tensor]:

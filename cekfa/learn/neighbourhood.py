@@ -61,15 +61,17 @@ class Neighbourhood:
         return by_text.maximum(0.8 * self.is_alias_of_query(queries, nouns)).clamp(max=1)
 
     @cached_property
-    def two_hops(self) -> Tensor:
-        """Adamic-Adar between the query's phrase, with its aliases, and every noun: [b, nouns]."""
+    def two_hops(self) -> tuple[Tensor, Tensor, Tensor]:
+        """Adamic-Adar from the query's phrase and its aliases: (query, noun, score) where it is not 0."""
         count = self.phrases.noun_count
         pairs = (self.queries * count + self.edges.target)[self.is_alias].unique()
         queries, middles = pairs // count, pairs % count
         owners, onward = self.known.leaving.members(middles, _FACTS_OF_OTHERS)
         weights = 1 / torch.log(2.0 + self.known.degree[middles])
-        cells = queries[owners] * count + self.known.edges.target[onward]
-        return sum_by(cells, weights[owners], len(self.batch) * count).view(-1, count)
+        cells, positions = (queries[owners] * count + self.known.edges.target[onward]).unique(
+            return_inverse=True
+        )
+        return cells // count, cells % count, sum_by(positions, weights[owners], len(cells))
 
     def boosted(self, log_probabilities: Tensor) -> Tensor:
         """The encoder's scores [b, nouns], raised where the known facts point. It chooses the shortlist."""
@@ -77,7 +79,8 @@ class Neighbourhood:
         distinct, positions = cells.unique(return_inverse=True)
         linked = sum_by(positions, self.weight, len(distinct))
         boosted = log_probabilities.addcmul(self._shared_words, 2 / self._own_words[:, None])
-        boosted.add_(self.two_hops.clamp(max=1), alpha=0.7)
+        queries, nouns, closeness = self.two_hops
+        boosted[queries, nouns] += 0.7 * closeness.clamp(max=1)
         return boosted.view(-1).index_add_(0, distinct, 0.8 * torch.log1p(20 * linked)).view_as(boosted)
 
     def closest(self, kind: Kind) -> tuple[Tensor, Tensor]:

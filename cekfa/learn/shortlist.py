@@ -18,9 +18,11 @@ class Shortlist:
         self.known_answers = known.answers.to(batch.nouns.indexes, batch.relations.indexes, batch.side)
         self.first_stage = log_probabilities
         self.order = order
-        eligible = order + known.ineligible
-        eligible[self.known_answers] = -torch.inf
-        self.prior, self.nouns = eligible.topk(min(count, order.shape[1]))
+        # Hiding in place and putting back is much cheaper than a copy of the matrix.
+        answers, factless = order[self.known_answers], order[:, known.factless]
+        order[self.known_answers] = order[:, known.factless] = -torch.inf
+        self.prior, self.nouns = order.topk(min(count, order.shape[1]))
+        order[self.known_answers], order[:, known.factless] = answers, factless
         self.encoder = log_probabilities.gather(1, self.nouns)
         self.queries = (
             torch.arange(len(batch), device=order.device)[:, None].expand_as(self.nouns).contiguous()
