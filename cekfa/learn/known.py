@@ -61,6 +61,10 @@ class Phrases:
             return torch.tensor(vectors, device=self.device).float()
         return unit_vectors(vectors, self.device)
 
+    def stored_text(self, kind: Kind) -> Tensor:
+        """The snapshot's own float16 text vectors, on the CPU and not copied."""
+        return torch.from_numpy(self.snapshot.vocabulary(kind).vectors[self.settings.text_space.name])
+
     def cluster_of(self, nouns: Tensor) -> Tensor:
         return self.clusters[nouns].masked_fill(nouns < 0, -1)
 

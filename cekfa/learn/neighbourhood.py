@@ -109,7 +109,12 @@ class Neighbourhood:
         count = min(self.phrases.settings.evidence.similar_phrases + 1, known)
         if self._nearest:
             return self.phrases.indexes(self._nearest(kind, cosines.queries.cpu().numpy(), count))
-        return cosines.all[:, :known].topk(count).indices
+        if len(self.batch) > 1 or self.phrases.device.type != "cpu":
+            return cosines.all[:, :known].topk(count).indices
+        # One query is bound by memory, so it scans the float16 vectors and scores only the best exactly.
+        rough = self.phrases.stored_text(kind)[:known] @ cosines.queries[0].half()
+        near = rough.topk(min(2 * count, known)).indices
+        return near[cosines.at(torch.zeros_like(near), near).topk(count).indices][None]
 
     def _word_neighbours(self) -> Tensor:
         count = min(self.phrases.settings.evidence.similar_phrases + 1, self.phrases.noun_count)

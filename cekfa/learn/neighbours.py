@@ -47,6 +47,6 @@ class Products:
 
     def at(self, queries: Tensor, rows: Tensor) -> Tensor:
         # One query touches a small part of the table; a batch is cheaper as one matrix product.
-        if len(self.queries) == 1 and "all" not in vars(self):
+        if len(self.queries) == 1:
             return self._table.index_select(0, rows) @ self.queries[0]
         return self.all.take(queries * len(self._table) + rows)
