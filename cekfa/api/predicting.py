@@ -12,7 +12,7 @@ from cekfa.core.answers import Answer, Query
 from cekfa.core.models import DEFAULT_TOP
 from cekfa.store.graphs import require_graph
 from cekfa.store.predictions import fact_contexts, join_answerers, replace_answers
-from cekfa.store.queries import Asking, lock_query, store_queries
+from cekfa.store.queries import Asking, take_query
 from cekfa.store.rejections import rejected_keys
 
 if TYPE_CHECKING:
@@ -57,8 +57,7 @@ class Predicting(Training):
         join_answerers(connection, served.graph.id)
         if not self._predictions.still_serves(served, require_graph(connection, self.name)):
             return False
-        [query_id] = store_queries(connection, served.graph.id, [served.terms(query)])
-        lock_query(connection, query_id)
+        query_id = take_query(connection, served.graph.id, *served.terms(query))
         rows = served.rows(query_id, query, answer, None)
         replace_answers(connection, served.graph, served.stored.model_id, [query_id], Asking(top), rows)
         return True

@@ -4,6 +4,7 @@ import dataclasses
 import math
 from collections.abc import Mapping
 from datetime import date, time
+from functools import cache
 from types import UnionType
 from typing import Any, get_args, get_origin
 
@@ -15,7 +16,7 @@ def to_json(value: object) -> Any:
     if isinstance(value, float):
         return value if math.isfinite(value) else None
     if dataclasses.is_dataclass(value):
-        return {_key(field): to_json(getattr(value, field.name)) for field in dataclasses.fields(value)}
+        return {key: to_json(getattr(value, field.name)) for key, field in _fields(type(value)).items()}
     if isinstance(value, Mapping):
         return {str(key): to_json(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
@@ -32,8 +33,10 @@ def from_json(kind: Any, value: Any) -> Any:
     if get_origin(kind) is UnionType:
         return from_json(get_args(kind)[0], value)
     if isinstance(kind, type) and dataclasses.is_dataclass(kind):
-        present = [field for field in dataclasses.fields(kind) if _key(field) in value]
-        return kind(**{field.name: from_json(field.type, value[_key(field)]) for field in present})
+        present = _fields(kind).items()
+        return kind(
+            **{field.name: from_json(field.type, value[key]) for key, field in present if key in value}
+        )
     if get_origin(kind) is Mapping:
         return {key: from_json(get_args(kind)[1], item) for key, item in value.items()}
     if get_origin(kind) is tuple:
@@ -41,5 +44,6 @@ def from_json(kind: Any, value: Any) -> Any:
     return value
 
 
-def _key(field: dataclasses.Field) -> str:
-    return field.name.replace("hits_at_", "hits@")
+@cache
+def _fields(record: type) -> dict[str, dataclasses.Field]:
+    return {field.name.replace("hits_at_", "hits@"): field for field in dataclasses.fields(record)}

@@ -64,9 +64,25 @@ def store_queries(
     )
 
 
-def lock_query(connection: Connection, query_id: int) -> None:
-    """Waits for whoever is answering it."""
-    connection.execute(text("SELECT FROM queries WHERE id = :query FOR NO KEY UPDATE"), {"query": query_id})
+def take_query(connection: Connection, graph_id: int, phrase: Term, relation: Term, direction: str) -> int:
+    """Stores one query and locks it in a single statement, waiting for whoever is answering it."""
+    return connection.exec_driver_sql(
+        """
+        INSERT INTO queries (graph_id, digest, direction, phrase, relation, phrase_id, relation_id)
+        VALUES (%s, %s, %s, %s, %s, %s, %s)
+        ON CONFLICT (graph_id, digest) DO UPDATE SET direction = queries.direction
+        RETURNING id
+        """,
+        (
+            graph_id,
+            _digest(phrase.key, relation.key, direction),
+            direction,
+            phrase.text,
+            relation.text,
+            phrase.id,
+            relation.id,
+        ),
+    ).scalar_one()
 
 
 def claim(connection: Connection, query_ids: Sequence[int]) -> set[int]:
