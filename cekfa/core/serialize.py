@@ -15,8 +15,9 @@ def to_json(value: object) -> Any:
         return value
     if isinstance(value, float):
         return value if math.isfinite(value) else None
+    record: type = type(value)
     if dataclasses.is_dataclass(value):
-        return {key: to_json(getattr(value, field.name)) for key, field in _fields(type(value)).items()}
+        return {key: to_json(getattr(value, field.name)) for key, field in _fields(record).items()}
     if isinstance(value, Mapping):
         return {str(key): to_json(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
