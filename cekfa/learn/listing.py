@@ -31,11 +31,8 @@ def offers(
         }
         best = _first_of_each_cluster(zip(nouns, row, strict=True), clusters, hidden, top)
         if len(best) < top:
-            everything = (
-                ranking.all_scores().index_fill_(1, around.known.factless, -torch.inf)
-                if everything is None
-                else everything
-            )
+            if everything is None:
+                everything = ranking.all_scores().index_fill_(1, around.known.factless, -torch.inf)
             row_scores, row_nouns = everything[query].sort(descending=True, stable=True)
             best = _first_of_each_cluster(
                 zip(row_nouns.tolist(), row_scores.tolist(), strict=True), clusters, hidden, top
