@@ -9,7 +9,7 @@ from torch import Tensor, nn
 from cekfa.core.settings import CrossEncoderSettings
 from cekfa.learn.devices import mixed_precision
 from cekfa.learn.known import Batch
-from cekfa.learn.text import load_pretrained
+from cekfa.learn.pretrained import load_transformer
 
 Pair = tuple[str, str]  # a candidate fact, and the known facts
 
@@ -43,8 +43,8 @@ class CrossEncoder(nn.Module):
     def pretrained(cls, settings: CrossEncoderSettings) -> "CrossEncoder":
         from transformers import AutoModelForSequenceClassification, AutoTokenizer
 
-        tokenizer: Any = load_pretrained(AutoTokenizer.from_pretrained, settings.model)
-        reader = load_pretrained(
+        tokenizer: Any = load_transformer(AutoTokenizer.from_pretrained, settings.model)
+        reader = load_transformer(
             AutoModelForSequenceClassification.from_pretrained,
             settings.model,
             num_labels=1,

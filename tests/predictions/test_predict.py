@@ -161,13 +161,13 @@ def test_a_senseless_query_is_wrong_usage(cli, arguments):
     assert (outcome.status, outcome.stdout) == (2, "")
 
 
-def test_known_phrases_need_no_text_model_and_similar_needs_no_torch(trained):
+def test_predict_needs_no_transformers_and_similar_needs_no_torch(trained):
     script = """
 import sys, cekfa
 with cekfa.open() as graph:
     graph.similar("bill gates")
     print("torch" in sys.modules)
-    graph.predict(head="bill gates", relation="wrote")
+    graph.predict(head="bill gates", relation="dreamt up")
     print("transformers" in sys.modules)
 """
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
