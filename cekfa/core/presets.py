@@ -18,7 +18,11 @@ _MPNET = "sentence-transformers/all-mpnet-base-v2"
 
 PRESETS: dict[str, Values] = {
     "default": {},
-    "accurate": {"text_model": _MPNET, "evidence": {"folds": 4, "candidates": 120}},
+    "accurate": {
+        "text_model": _MPNET,
+        "encoder": {"dimensions": 256, "hidden": 512, "dropout": 0.4},
+        "evidence": {"folds": 6, "candidates": 120},
+    },
     "paper": {
         "text_model": _MPNET,
         "scorer": "resnet",
@@ -47,8 +51,8 @@ PRESETS: dict[str, Values] = {
 
 _PAPER_ONE_TO_N = {"negatives": 0, "schedule": {"batch_size": 128, "max_gradient_norm": 1}}
 _PAPER_SAMPLED = {"negatives": 256}
-_LAPTOP_ONE_TO_N = {"dropout": 0.1, "negatives": 1024, "schedule": {"batch_size": 256}}
-_LAPTOP_SAMPLED = {"negatives": 64, "dimensions": 128, "schedule": {"batch_size": 256}}
+_LAPTOP_ONE_TO_N = {"hidden": 512, "dropout": 0.1, "negatives": 1024, "schedule": {"batch_size": 256}}
+_LAPTOP_SAMPLED = {"hidden": 512, "negatives": 64, "dimensions": 128, "schedule": {"batch_size": 256}}
 
 # Each scorer's loss needs its own sizes: the paper's under its preset, and a laptop's under the others.
 _PAPER_ENCODERS: dict[str, Values] = {

@@ -47,8 +47,8 @@ class EncoderSettings:
     # tokens in `token_model`, whose width replaces `dimensions`. "random" reads no text.
     initialisation: Literal["sentence", "tokens", "random"] = "sentence"
     token_model: str = "google-bert/bert-base-uncased"
-    dimensions: int = 256
-    hidden: int = 512
+    dimensions: int = 128
+    hidden: int = 256
     noun_averaging: bool = False  # eq. 7
     relation_neighbours: int = 0  # eq. 1 and 8; 0 switches relation canonicalization off
     relation_template: str = "{}"  # the text by which relation neighbours are found
@@ -56,7 +56,7 @@ class EncoderSettings:
     inverse_relations: bool = True
     table_dropout: float = 0.4  # drops a phrase's learned vector whole, so that text alone works too
     text_dropout: float = 0.1  # on a relation's text vector
-    dropout: float = 0.4  # inside the scorer
+    dropout: float = 0.3  # inside the scorer
     negatives: int = 512  # random phrases for each batch; 0 takes them all (1-to-N)
     margin: float = 12
     adversarial_temperature: float = 1
@@ -65,11 +65,11 @@ class EncoderSettings:
 
 @dataclass(frozen=True)
 class EvidenceSettings:
-    folds: int = 2  # slices of the facts that are each kept from one encoder, for the re-ranker to learn from
+    folds: int = 4  # slices of the facts that are each kept from one encoder, for the re-ranker to learn from
     candidates: int = 80
     similar_phrases: int = 8  # from each of: aliases, text neighbours, shared words
     hidden: int = 96
-    schedule: Schedule = Schedule(epochs=6, batch_size=64, min_steps=100, learning_rate=4e-3)
+    schedule: Schedule = Schedule(epochs=6, batch_size=128, min_steps=100, learning_rate=4e-3)
     paraphrase_schedule: Schedule = Schedule(epochs=8, min_steps=40)
 
 
@@ -95,7 +95,7 @@ class Settings:
     scorer: ScorerName = "gated"
     reranker: RerankerName = "evidence"
     slices: int = 8  # a held-out slice is one in this many of the facts
-    max_slice: int = 10_000
+    max_slice: int = 5000
     max_validation_queries: int = 8000
     update_passes: int = 3  # over each new fact, under `train --update`
     update_replay: int = 6  # old facts for each new one, so that little is forgotten

@@ -10,9 +10,6 @@ from cekfa.learn.fitting import Run
 from cekfa.learn.known import Known, Phrases
 
 _FEWEST_FACTS = 16
-# A small graph takes more folds, until the re-ranker has this many facts to learn from.
-_FACTS_WANTED = 1500
-_MOST_EXTRA_FOLDS = 4
 
 
 @dataclass(frozen=True)
@@ -28,9 +25,7 @@ def make_folds(phrases: Phrases, run: Run) -> list[Fold]:
     size = min(total // settings.slices, settings.max_slice)
     if total < _FEWEST_FACTS or size == 0 or (has_validation and settings.reranker != "evidence"):
         return []
-    count = 1
-    if settings.reranker == "evidence":
-        count = max(settings.evidence.folds, min(-(-_FACTS_WANTED // size), _MOST_EXTRA_FOLDS))
+    count = settings.evidence.folds if settings.reranker == "evidence" else 1
     facts, order = phrases.indexes(snapshot.facts), run.shuffled(total, "folds")
     checked = (
         0 if has_validation else min(-(-size // 3), max(settings.max_validation_queries // (2 * count), 1))
