@@ -13,6 +13,7 @@ from torch.nn import functional
 
 from cekfa.core.settings import Settings
 from cekfa.learn.convolutions import ConvE, ResNet
+from cekfa.learn.dropout import Dropout
 from cekfa.learn.groups import sum_by
 from cekfa.learn.known import Batch, Phrases
 from cekfa.learn.scorers import ComplEx, Gated, PairRE, RotatE, Scorer, TransE
@@ -58,7 +59,7 @@ class Standardise(nn.Module):
         self.scale.copy_((vectors - self.mean).square().mean().clamp(min=1e-4).rsqrt())
 
     def forward(self, vectors: Tensor) -> Tensor:
-        return (vectors - self.mean) * self.scale
+        return torch.addcmul(-self.mean * self.scale, vectors, self.scale)
 
 
 class SidedMap(nn.Module):
@@ -67,13 +68,15 @@ class SidedMap(nn.Module):
     def __init__(self, text_width: int, hidden: int, width: int, dropout: float) -> None:
         super().__init__()
         self.standardise = Standardise(text_width)
-        self.hidden = nn.Sequential(nn.Dropout(dropout), nn.Linear(text_width, hidden), nn.ReLU())
+        self.hidden = nn.Sequential(Dropout(dropout), nn.Linear(text_width, hidden), nn.ReLU())
         self.outputs = nn.ModuleList([nn.Linear(hidden, width), nn.Linear(hidden, width)])
 
     def forward(self, text: Tensor, side: Tensor) -> Tensor:
-        order = side.argsort(stable=True)
         heads = int(side.sum())
-        parts = self.hidden(self.standardise(text[order])).split([len(side) - heads, heads])
+        if heads in (0, len(side)) and not self.training:
+            return self.outputs[min(heads, 1)](self.hidden(self.standardise(text)))
+        order = side.argsort(stable=True)
+        parts = self.hidden(self.standardise(text.index_select(0, order))).split([len(side) - heads, heads])
         vectors = torch.cat([output(part) for output, part in zip(self.outputs, parts, strict=True)])
         return vectors.index_select(0, order.argsort())
 
@@ -115,8 +118,9 @@ class Encoder(nn.Module):
     def nouns(self, rows: Rows, indexes: Tensor, text: Tensor | None = None) -> tuple[Tensor, Tensor]:
         """Vectors [n, width] and biases [n]. Phrases outside the snapshot need their `text` vectors."""
         phrases = rows.phrases
-        table = phrases.noun_vectors[self.settings.initial_space()]
-        vectors, bias = self._own_nouns(rows.nouns[indexes], table[indexes] if text is None else text)
+        if text is None:
+            text = phrases.noun_vectors[self.settings.initial_space()].index_select(0, indexes)
+        vectors, bias = self._own_nouns(rows.nouns[indexes], text)
         if self.options.noun_averaging:
             vectors = average_with_neighbours(vectors, *self._alias_sums(rows, indexes))
         return vectors, bias
@@ -139,8 +143,11 @@ class Encoder(nn.Module):
 
     def scores(self, queries: Tensor, candidates: Tensor, bias: Tensor) -> Tensor:
         """[b, c], for candidates [c, width] that the batch shares."""
-        scores = self.scorer.match(queries, candidates[None])
-        return scores.add_(bias + self._prior if self.scorer.has_bias else self._prior)
+        return self.scorer.match(queries, candidates[None]).add_(self.offsets(bias))
+
+    def offsets(self, bias: Tensor) -> Tensor:
+        """[c]: the part of each candidate's score that no query changes."""
+        return bias + self._prior if self.scorer.has_bias else torch.full_like(bias, self._prior)
 
     def _alias_sums(self, rows: Rows, indexes: Tensor) -> tuple[Tensor, Tensor]:
         """The sum [n, width] and number [n] of each noun's aliases, but for those of held-out facts alone."""

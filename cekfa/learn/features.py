@@ -42,7 +42,7 @@ def _from_phrases(around: Neighbourhood, shortlist: Shortlist) -> list[Tensor]:
     queries, nouns = shortlist.queries, shortlist.nouns
     flat = [
         around.noun_cosines.at(queries.flatten(), nouns.flatten()),
-        *around.word_shares(queries.flatten(), nouns.flatten()),
+        *around.words.shares(queries.flatten(), nouns.flatten()),
     ]
     askers, reached, closeness = around.two_hops
     two_hops = sum_by(shortlist.slots(askers, reached) + 1, closeness, nouns.numel() + 1)

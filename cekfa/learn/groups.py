@@ -28,6 +28,8 @@ class Groups:
 
     def padded(self, labels: Tensor, width: int) -> Tensor:
         """[labels, width]: the first members of each group, then -1."""
+        if not len(self._items):
+            return labels.new_full((len(labels), width), -1)
         offsets = torch.arange(width, device=labels.device)
         positions = (self._starts[labels, None] + offsets).clamp(max=len(self._items) - 1)
         return self._items[positions].masked_fill(offsets >= self.sizes[labels, None], -1)
@@ -37,6 +39,20 @@ class Groups:
         starts, others = self._starts[labels], self.sizes[labels] - 1
         drawn = self._items[starts + (torch.rand(len(labels), device=labels.device) * others).long()]
         return torch.where(drawn == items, self._items[starts + others], drawn)
+
+
+def look_up(keys: Tensor, values: Tensor, wanted: Tensor, missing: float) -> Tensor:
+    """The value of each wanted key. `keys` is sorted."""
+    if not len(keys):
+        return torch.full_like(wanted, missing, dtype=values.dtype)
+    positions = torch.searchsorted(keys, wanted).clamp_(max=len(keys) - 1)
+    return values.take(positions).masked_fill_(keys.take(positions) != wanted, missing)
+
+
+def sum_by_key(keys: Tensor, values: Tensor) -> tuple[Tensor, Tensor]:
+    """The distinct keys in order, and the sum of each one's values."""
+    distinct, positions = keys.unique(return_inverse=True)
+    return distinct, sum_by(positions, values, len(distinct))
 
 
 def sum_by(slots: Tensor, values: Tensor, count: int) -> Tensor:

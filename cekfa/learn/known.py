@@ -90,7 +90,7 @@ class Phrases:
     def select(self, kind: Kind, indexes: Tensor) -> QueryPhrases:
         texts = self.snapshot.vocabulary(kind).texts
         tables = self.noun_vectors if kind == "noun" else self.relation_vectors
-        vectors = {space: table[indexes] for space, table in tables.items()}
+        vectors = {space: table.index_select(0, indexes % len(table)) for space, table in tables.items()}
         return QueryPhrases(indexes, [texts[index] for index in indexes.tolist()], vectors)
 
     def batch(self, edges: Edges) -> Batch:

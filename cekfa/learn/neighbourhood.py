@@ -7,9 +7,9 @@ from torch import Tensor
 
 from cekfa.core.phrases import Kind
 from cekfa.core.snapshot import NearestPhrases
-from cekfa.learn.groups import sum_by
+from cekfa.learn.groups import sum_by_key
 from cekfa.learn.known import Batch, Known
-from cekfa.learn.neighbours import Products
+from cekfa.learn.neighbours import Products, largest
 
 # Hubs are read only up to these many facts, the latest ones.
 _OWN_FACTS = 1024
@@ -29,7 +29,7 @@ class Neighbourhood:
         self.relation_cosines = Products(
             batch.relations.vectors[phrases.settings.text_space], phrases.relation_text
         )
-        self._shared_words, self._own_words = phrases.words.shared(batch.nouns.texts)
+        self.words = phrases.words.shared(batch.nouns.texts)
         self._nouns = batch.nouns.indexes
         self._clusters = phrases.cluster_of(self._nouns)
 
@@ -49,14 +49,9 @@ class Neighbourhood:
     def is_alias_of_query(self, queries: Tensor, nouns: Tensor) -> Tensor:
         return self.phrases.clusters[nouns] == self._clusters[queries]
 
-    def word_shares(self, queries: Tensor, nouns: Tensor) -> tuple[Tensor, Tensor]:
-        """How much of the query's phrase is in each noun, and how much of each noun is in the query's."""
-        shared = self._shared_words.take(queries * self.phrases.noun_count + nouns)
-        return shared / self._own_words.take(queries), shared / self.phrases.words.totals.take(nouns)
-
     def affinity(self, queries: Tensor, nouns: Tensor) -> Tensor:
         """From 0 to 1: how far a noun can stand in for the query's phrase."""
-        of_query, of_noun = self.word_shares(queries, nouns)
+        of_query, of_noun = self.words.shares(queries, nouns)
         by_text = torch.maximum(self.noun_cosines.at(queries, nouns).clamp(min=0) ** 3, of_query * of_noun)
         return by_text.maximum(0.8 * self.is_alias_of_query(queries, nouns)).clamp(max=1)
 
@@ -68,20 +63,19 @@ class Neighbourhood:
         queries, middles = pairs // count, pairs % count
         owners, onward = self.known.leaving.members(middles, _FACTS_OF_OTHERS)
         weights = 1 / torch.log(2.0 + self.known.degree[middles])
-        cells, positions = (queries[owners] * count + self.known.edges.target[onward]).unique(
-            return_inverse=True
-        )
-        return cells // count, cells % count, sum_by(positions, weights[owners], len(cells))
+        cells, scores = sum_by_key(queries[owners] * count + self.known.edges.target[onward], weights[owners])
+        return cells // count, cells % count, scores
 
     def boosted(self, log_probabilities: Tensor) -> Tensor:
         """The encoder's scores [b, nouns], raised where the known facts point. It chooses the shortlist."""
-        cells = self.queries * self.phrases.noun_count + self.edges.target
-        distinct, positions = cells.unique(return_inverse=True)
-        linked = sum_by(positions, self.weight, len(distinct))
-        boosted = log_probabilities.addcmul(self._shared_words, 2 / self._own_words[:, None])
+        count = self.phrases.noun_count
+        linked, weights = sum_by_key(self.queries * count + self.edges.target, self.weight)
         queries, nouns, closeness = self.two_hops
-        boosted[queries, nouns] += 0.7 * closeness.clamp(max=1)
-        return boosted.view(-1).index_add_(0, distinct, 0.8 * torch.log1p(20 * linked)).view_as(boosted)
+        boosted = log_probabilities.flatten().index_add(
+            0, self.words.cells, 2 * self.words.shares_of_queries()
+        )
+        boosted.index_add_(0, queries * count + nouns, 0.7 * closeness.clamp(max=1))
+        return boosted.index_add_(0, linked, 0.8 * torch.log1p(20 * weights)).view_as(log_probabilities)
 
     def closest(self, kind: Kind) -> tuple[Tensor, Tensor]:
         """The graph's phrases that read most like the query's: indexes and cosines [b, k], nearest first."""
@@ -110,23 +104,16 @@ class Neighbourhood:
         if self._nearest:
             return self.phrases.indexes(self._nearest(kind, cosines.queries.cpu().numpy(), count))
         if len(self.batch) > 1 or self.phrases.device.type != "cpu":
-            return cosines.all[:, :known].topk(count).indices
+            return largest(cosines.all()[:, :known], count)[1]
         # One query is bound by memory, so it scans the float16 vectors and scores only the best exactly.
         rough = self.phrases.stored_text(kind)[:known] @ cosines.queries[0].half()
         near = rough.topk(min(2 * count, known)).indices
         return near[cosines.at(torch.zeros_like(near), near).topk(count).indices][None]
 
-    def _word_neighbours(self) -> Tensor:
-        count = min(self.phrases.settings.evidence.similar_phrases + 1, self.phrases.noun_count)
-        # Among phrases that share the same words, shorter ones come first.
-        best = (self._shared_words * self.phrases.words.totals**-0.3).topk(count)
-        return best.indices.masked_fill(best.values == 0, -1)
-
     def _similar_phrases(self) -> tuple[Tensor, Tensor]:
-        aliases = self.phrases.aliases.padded(self._clusters, self.phrases.settings.evidence.similar_phrases)
-        found = torch.cat(
-            [self._nouns[:, None], aliases, self._text_neighbours, self._word_neighbours()], dim=1
-        )
+        count = self.phrases.settings.evidence.similar_phrases
+        aliases, by_words = self.phrases.aliases.padded(self._clusters, count), self.words.best(count + 1)
+        found = torch.cat([self._nouns[:, None], aliases, self._text_neighbours, by_words], dim=1)
         found = found.sort(dim=1).values
         is_new = (found >= 0) & (found.diff(dim=1, prepend=found[:, :1] - 1) != 0)
         return is_new.nonzero()[:, 0], found[is_new]

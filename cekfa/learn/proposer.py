@@ -8,7 +8,7 @@ from torch import Tensor
 from cekfa.learn.encoder import Encoder, Rows
 from cekfa.learn.known import Batch
 
-_NOUNS_AT_ONCE = 8192
+_NOUNS_AT_ONCE = 2048
 
 
 class Proposer:
@@ -19,10 +19,12 @@ class Proposer:
         self._encoders = encoders
         self._rows = rows
         chunks = torch.arange(rows.phrases.noun_count, device=rows.phrases.device).split(_NOUNS_AT_ONCE)
-        self._candidates = []
+        self._candidates, offsets = [], []
         for encoder in encoders:
             vectors, biases = zip(*(encoder.nouns(rows, chunk) for chunk in chunks), strict=True)
-            self._candidates.append((encoder.scorer.arranged(torch.cat(vectors)), torch.cat(biases)))
+            self._candidates.append(encoder.scorer.joined(vectors))
+            offsets.append(encoder.offsets(torch.cat(biases)))
+        self._offsets = torch.stack(offsets).mean(dim=0)
 
     @torch.no_grad()
     def scores(self, batch: Batch) -> Tensor:
@@ -34,11 +36,9 @@ class Proposer:
             vectors = batch.relations.vectors[settings.neighbour_space]
             neighbours = phrases.neighbours_of(batch.relations.indexes, vectors)
         text = batch.nouns.vectors[settings.initial_space()]
-        total = None
-        for encoder, (candidates, bias) in zip(self._encoders, self._candidates, strict=True):
+        total = self._offsets.repeat(len(batch), 1)
+        for encoder, candidates in zip(self._encoders, self._candidates, strict=True):
             heads = encoder.nouns(self._rows, batch.nouns.indexes, text)[0]
             queries = encoder.scorer.query(heads, encoder.relations(self._rows, batch, neighbours))
-            scores = encoder.scores(queries, candidates, bias)
-            total = scores if total is None else total.add_(scores)
-        assert total is not None
-        return total.div_(len(self._encoders))
+            encoder.scorer.add_match(total, queries, candidates, 1 / len(self._encoders))
+        return total

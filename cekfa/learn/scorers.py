@@ -5,6 +5,7 @@ and [b, c, width] when each query has its own.
 """
 
 import math
+from collections.abc import Sequence
 from typing import ClassVar, Literal
 
 import torch
@@ -12,6 +13,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from cekfa.core.settings import EncoderSettings
+from cekfa.learn.dropout import Dropout
 
 LossName = Literal["softmax", "binary", "adversarial"]
 
@@ -42,9 +44,13 @@ class Scorer(nn.Module):
         """[b, c]"""
         return queries @ tails[0].T if len(tails) == 1 else (tails @ queries[:, :, None])[:, :, 0]
 
-    def arranged(self, tails: Tensor) -> Tensor:
-        """The same candidates [c, width], laid out in memory as `match` reads them fastest."""
-        return tails.T.contiguous().T
+    def add_match(self, total: Tensor, queries: Tensor, tails: Tensor, weight: float) -> None:
+        """Adds `weight` times the match of shared candidates [c, width] to `total` [b, c]."""
+        total.addmm_(queries, tails.T, alpha=weight)
+
+    def joined(self, tails: Sequence[Tensor]) -> Tensor:
+        """These chunks of candidates as [c, width], laid out in memory as `match` reads them fastest."""
+        return torch.cat([chunk.T.contiguous() for chunk in tails], dim=1).T
 
     def averageable(self, relations: Tensor) -> Tensor:
         """The form in which relations are averaged with their neighbours, and reach `query`."""
@@ -62,7 +68,7 @@ class Gated(Scorer):
 
     def __init__(self, dimensions: int, settings: EncoderSettings) -> None:
         super().__init__(dimensions, settings)
-        self.dropout = nn.Dropout(settings.dropout)
+        self.dropout = Dropout(settings.dropout)
         self.mix = nn.Sequential(
             nn.Linear(2 * dimensions, settings.hidden), nn.ReLU(), nn.Linear(settings.hidden, dimensions)
         )
@@ -100,8 +106,11 @@ class DistanceScorer(Scorer):
         """[b, 1, width] and [b or 1, c, width] to [b, c]"""
         raise NotImplementedError
 
-    def arranged(self, tails: Tensor) -> Tensor:
-        return tails
+    def add_match(self, total: Tensor, queries: Tensor, tails: Tensor, weight: float) -> None:
+        total.add_(self.match(queries, tails[None]), alpha=weight)
+
+    def joined(self, tails: Sequence[Tensor]) -> Tensor:
+        return torch.cat(list(tails))
 
     def match(self, queries: Tensor, tails: Tensor) -> Tensor:
         # The differences are [b, c, width], so they are made a few candidates at a time.

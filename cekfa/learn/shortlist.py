@@ -5,7 +5,9 @@ from functools import cached_property
 import torch
 from torch import Tensor
 
+from cekfa.learn.groups import look_up
 from cekfa.learn.known import Batch, Known, Phrases
+from cekfa.learn.neighbours import largest
 
 
 class Shortlist:
@@ -21,7 +23,7 @@ class Shortlist:
         # Hiding in place and putting back is much cheaper than a copy of the matrix.
         answers, factless = order[self.known_answers], order[:, known.factless]
         order[self.known_answers] = order[:, known.factless] = -torch.inf
-        self.prior, self.nouns = order.topk(min(count, order.shape[1]))
+        self.prior, self.nouns = largest(order, count)
         order[self.known_answers], order[:, known.factless] = answers, factless
         self.encoder = log_probabilities.gather(1, self.nouns)
         self.queries = (
@@ -34,10 +36,7 @@ class Shortlist:
 
     def slots(self, queries: Tensor, nouns: Tensor) -> Tensor:
         """query * c + candidate for each pair, or -1 where the noun is not on that query's list."""
-        cells, slots = self._sorted_cells
-        wanted = queries * self.order.shape[1] + nouns
-        positions = torch.searchsorted(cells, wanted).clamp(max=len(cells) - 1)
-        return slots[positions].masked_fill(cells[positions] != wanted, -1)
+        return look_up(*self._sorted_cells, queries * self.order.shape[1] + nouns, -1)
 
     @cached_property
     def _sorted_cells(self) -> tuple[Tensor, Tensor]:
