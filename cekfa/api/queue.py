@@ -2,14 +2,12 @@
 
 import time
 from collections import deque
-from collections.abc import Callable, Mapping
-from concurrent.futures import Future, ThreadPoolExecutor, wait
-from contextlib import ExitStack
-from functools import partial
-from typing import TYPE_CHECKING, Self
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, NamedTuple
 
 from sqlalchemy import Connection
 
+from cekfa.api.workers import Workers
 from cekfa.core.answers import Query
 from cekfa.core.progress import Progress
 from cekfa.store.database import Database
@@ -22,16 +20,25 @@ if TYPE_CHECKING:
     from cekfa.api.serving import Served, Serving
 
 # Batches grow until one takes about this long, which is also how long a switch of models waits for one.
-_BATCH_SECONDS = 0.75
+_BATCH_SECONDS = 1
 _FIRST_BATCH = 16
 _MAX_BATCH = 4096
 _SECONDS_BETWEEN_TRIES = 0.1
-_SECONDS_TO_FINISH = 2
 _IDS_PER_STATEMENT = 50_000
 
 
+class _Done(NamedTuple):
+    """What became of one batch."""
+
+    settled: int  # queries that now have a current answer, whoever gave it
+    later: list[int]  # queries that another holds, who may die before committing
+    answered: int = 0
+    predictions: int = 0
+    seconds: float = 0
+
+
 class Queue:
-    """A batch is one transaction, and is written by a second thread while the next one is scored."""
+    """A batch is one transaction."""
 
     def __init__(self, database: Database, serving: "Serving", progress: Progress) -> None:
         self._database = database
@@ -46,23 +53,21 @@ class Queue:
         if not waiting:
             return
         size, passed_over = _FIRST_BATCH, 0
-        with self._progress.task(description, len(waiting)) as advance, _Writer() as writer:
-            while waiting:
-                served = self._serving.current()
-                batch = [waiting.popleft() for _ in range(min(size, len(waiting)))]
-                with ExitStack() as transaction:
-                    connection = transaction.enter_context(self._database.write())
-                    mine, later = self._claim(connection, served, batch, asking)
-                    waiting.extend(later)
-                    started = time.monotonic()
-                    rows = self._answer(connection, served, {id: queries[id] for id in mine}, asking)
-                    if mine:
-                        wanted = _BATCH_SECONDS * len(mine) / max(time.monotonic() - started, 1e-3)
-                        size = max(1, min(int(wanted), 4 * size, _MAX_BATCH))
-                    write = partial(self._write, connection, served, mine, asking, rows)
-                    writer.take_over(transaction, connection, write)
-                advance(len(batch) - len(later))
-                passed_over = 0 if mine else passed_over + len(later)
+        workers: Workers[_Done] = Workers(self._database)
+        with self._progress.task(description, len(waiting)) as advance, workers:
+            while waiting or workers.busy:
+                while waiting and workers.has_room:
+                    served = self._serving.current()
+                    batch = [waiting.popleft() for _ in range(min(size, len(waiting)))]
+                    workers.start(self._settle, served, {id: queries[id] for id in batch}, asking)
+                done = workers.next_result()
+                waiting.extend(done.later)
+                self.answered += done.answered
+                self.predictions += done.predictions
+                advance(done.settled)
+                if done.answered:
+                    size = _next_size(size, done, served.predictor.ranker.batch_size)
+                passed_over = 0 if done.answered else passed_over + len(done.later)
                 if passed_over >= len(waiting) > 0:  # others hold all that is left
                     time.sleep(_SECONDS_BETWEEN_TRIES)
                     passed_over = 0
@@ -78,73 +83,37 @@ class Queue:
                 waiting += outstanding(connection, served.graph, served.stored.model_id, some, asking)
         return waiting
 
-    def _claim(
-        self, connection: Connection, served: "Served", batch: list[int], asking: Asking
-    ) -> tuple[list[int], list[int]]:
-        """The queries to answer now, and those to come back to: their holder may die before it commits."""
+    def _settle(
+        self, connection: Connection, served: "Served", queries: Mapping[int, Query], asking: Asking
+    ) -> _Done:
+        batch = list(queries)
         join_answerers(connection, served.graph.id)
         if not self._serving.still_serves(served, require_graph(connection, served.graph.name)):
-            return [], batch
+            return _Done(0, batch)
         claimed = claim(connection, batch)
         wanted = outstanding(connection, served.graph, served.stored.model_id, batch, asking)
-        return [id for id in wanted if id in claimed], [id for id in wanted if id not in claimed]
-
-    def _answer(
-        self, connection: Connection, served: "Served", queries: Mapping[int, Query], asking: Asking
-    ) -> list[PredictionRow]:
-        if not queries:
-            return []
-        rejected = rejected_keys(connection, served.graph.id)
-        answers = served.predictor.answer(list(queries.values()), top=asking.top, rejected=rejected)
-        return [
-            row
-            for (query_id, query), answer in zip(queries.items(), answers, strict=True)
-            for row in served.rows(query_id, query, answer, asking.min_confidence)
-        ]
-
-    def _write(
-        self,
-        connection: Connection,
-        served: "Served",
-        query_ids: list[int],
-        asking: Asking,
-        rows: list[PredictionRow],
-    ) -> None:
-        if query_ids:
-            replace_answers(connection, served.graph, served.stored.model_id, query_ids, asking, rows)
-        self.answered += len(query_ids)
-        self.predictions += len(rows)
+        mine, later = [id for id in wanted if id in claimed], [id for id in wanted if id not in claimed]
+        if not mine:
+            return _Done(len(batch) - len(later), later)
+        started = time.monotonic()
+        rows = _answer(connection, served, {id: queries[id] for id in mine}, asking)
+        replace_answers(connection, served.graph, served.stored.model_id, mine, asking, rows)
+        return _Done(len(batch) - len(later), later, len(mine), len(rows), time.monotonic() - started)
 
 
-class _Writer:
-    """Finishes one transaction at a time in a thread of its own."""
+def _answer(
+    connection: Connection, served: "Served", queries: Mapping[int, Query], asking: Asking
+) -> list[PredictionRow]:
+    rejected = rejected_keys(connection, served.graph.id)
+    answers = served.predictor.answer(list(queries.values()), top=asking.top, rejected=rejected)
+    return [
+        row
+        for (query_id, query), answer in zip(queries.items(), answers, strict=True)
+        for row in served.rows(query_id, query, answer, asking.min_confidence)
+    ]
 
-    def __init__(self) -> None:
-        self._thread = ThreadPoolExecutor(1)
-        self._running: dict[Future[None], Connection] = {}
 
-    def take_over(self, transaction: ExitStack, connection: Connection, write: Callable[[], None]) -> None:
-        def finish(owned: ExitStack) -> None:
-            with owned:
-                write()
-
-        self._finish()
-        self._running = {self._thread.submit(finish, transaction.pop_all()): connection}
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, failure: object, *details: object) -> None:
-        try:
-            if failure is None:
-                self._finish()
-        finally:
-            # After Ctrl-C or an error, a write that is waiting for a lock must not keep the command alive.
-            for writing, connection in self._running.items():
-                while wait([writing], _SECONDS_TO_FINISH).not_done:
-                    Database.cancel(connection)
-            self._thread.shutdown()
-
-    def _finish(self) -> None:
-        for writing in self._running:
-            writing.result()
+def _next_size(size: int, done: _Done, scored_at_once: int) -> int:
+    wanted = int(_BATCH_SECONDS * done.answered / max(done.seconds, 1e-3))
+    wanted = max(1, min(wanted, 4 * size, _MAX_BATCH))
+    return wanted - wanted % scored_at_once or wanted
