@@ -133,8 +133,10 @@ class Serving:
         """Never call this inside a transaction: it may wait for the graph's lock."""
         with self._loading:
             with self._database.read() as connection:
-                served = self.unchanged(connection, require_graph(connection, self._snapshots.graph_name))
-            self._served = served or self._load(self._served)
+                graph = require_graph(connection, self._snapshots.graph_name)
+                if self._served and self.is_current(connection, self._served, graph):
+                    return self._served
+            self._served = self._load(self._served)
             return self._served
 
     def still_serves(self, served: Served, graph: GraphRow) -> bool:
@@ -144,12 +146,9 @@ class Serving:
             served.stored.model_id,
         )
 
-    def unchanged(self, connection: Connection, graph: GraphRow) -> Served | None:
-        """What is loaded, if it is still current."""
-        served = self._served
-        if served and self.still_serves(served, graph) and edition(connection, graph) == served.edition:
-            return served
-        return None
+    def is_current(self, connection: Connection, served: Served, graph: GraphRow) -> bool:
+        """Whether neither the model nor the graph has changed."""
+        return self.still_serves(served, graph) and edition(connection, graph) == served.edition
 
     def _load(self, previous: Served | None) -> Served:
         with self._database.read() as connection:

@@ -126,6 +126,7 @@ def test_an_undone_phrase_leaves_for_good(trained, sql):
 
 
 def test_an_answer_stored_after_an_undo_keeps_no_undone_phrase(trained, shown):
+    from cekfa.api.predicting import _save
     from cekfa.core.answers import Query
 
     ingest = trained.ingest([("bill gates", "co-founded", "terrapower")])
@@ -135,7 +136,7 @@ def test_an_answer_stored_after_an_undo_keeps_no_undone_phrase(trained, shown):
     trained.ingests.undo(ingest.ingest_id)
 
     with trained._database.write() as connection:
-        trained._save(connection, served, query, answer, 10)
+        _save(connection, served, query, answer, 10)
 
     assert {tail for _, tail, _ in shown()} == {found.tail for found in answer.predictions} - {"terrapower"}
 
