@@ -39,7 +39,14 @@ def main():
     parser.add_argument(
         "--own-clusters", action="store_true", help="canonicalize, in place of CESI's clusters"
     )
-    parser.add_argument("--pykeen", action="store_true", help="then give PyKEEN twice our time")
+    parser.add_argument(
+        "--pykeen",
+        type=float,
+        nargs="?",
+        const=2,
+        metavar="TIMES",
+        help="give PyKEEN twice our time, or this",
+    )
     parser.add_argument("--keep", action="store_true", help="keep the trained graph")
     split = sys.argv.index("--") if "--" in sys.argv else len(sys.argv)
     options, for_training = parser.parse_args(sys.argv[1:split]), sys.argv[split + 1 :]
@@ -52,6 +59,8 @@ def main():
             trained = command(graph, "train", "--seed", seed, *for_training)
             if seed == 0:
                 seconds = sum(step.seconds for step in (*steps, trained))
+                # Starting, embedding and storing: all of the command but the training itself.
+                embedding = trained.seconds - trained.result["seconds"]
                 print(f"Folder to model: {seconds:.0f} s, {trained.gigabytes:.2f} GB")
             alone, valid = trained.result["seconds"], trained.result["quality"]["mrr"]
             print(f"Training alone: {alone:.0f} s; validation MRR {valid:.4f}")
@@ -64,7 +73,7 @@ def main():
         if options.pykeen:
             from peer import compare
 
-            compare(graph, means[0], seconds)
+            compare(graph, means[0], allowed=options.pykeen * seconds, embedding=embedding)
 
 
 if __name__ == "__main__":

@@ -2,7 +2,8 @@
 
     python benchmarks/scale.py [--facts 36000]
 
-Both graphs answer the same number of queries. The database is the one that `cekfa` itself would use.
+`canonicalize` embeds the phrases and indexes them. Both graphs answer the same number of queries.
+The database is the one that `cekfa` itself would use.
 """
 
 import argparse
@@ -11,11 +12,11 @@ from pathlib import Path
 
 import numpy as np
 from commands import command, new_graph
+from tokenizers import Tokenizer
+
+from cekfa.core.settings import DEFAULT_TEXT_MODEL
 
 QUERIES = 4000
-SYLLABLES = [
-    consonant + vowel for consonant in "bdfghklmnprstvw" for vowel in ("a", "e", "i", "o", "an", "er")
-]
 SORTS = ["", "", "", "", " city", " university", " river", " group", " county", " museum"]
 TENSES = [
     "",
@@ -36,15 +37,18 @@ ENDINGS = ["in", "by", "at", "for", "near", "with", "after", "from", "under", "a
 def generated_facts(count, seed=0):
     """Names and wordings are drawn with long tails, and half of the facts reword a link that exists."""
     random = np.random.default_rng(seed)
+    # The text model's own words, so that a phrase is as many tokens long as a real one.
+    vocabulary = Tokenizer.from_pretrained(DEFAULT_TEXT_MODEL).get_vocab()
+    words = sorted(word for word in vocabulary if word.isascii() and word.isalpha() and len(word) > 3)
 
     def word():
-        return "".join(random.choice(SYLLABLES, random.integers(2, 4)))
+        return words[random.integers(len(words))]
 
     def long_tailed(size, power):
         return (size * random.random(count) ** power).astype(int)
 
     nouns = [
-        " ".join(word() for _ in range(random.integers(1, 3))) + random.choice(SORTS)
+        " ".join(word() for _ in range(random.choice([1, 2, 2, 2, 2, 3]))) + random.choice(SORTS)
         for _ in range(count * 3 // 2)
     ]
     relations = [
@@ -64,10 +68,19 @@ def measured(count):
         facts_file.write_text("".join("\t".join(fact) + "\n" for fact in facts))
         queries_file.write_text("".join(f"{head}\t{relation}\t?\n" for head, relation, _ in facts[:QUERIES]))
         command(graph, "ingest", facts_file)
-        return {
+        steps = {
+            "canonicalize": command(graph, "canonicalize"),
             "train": command(graph, "train"),
             "complete": command(graph, "complete", "--queries", queries_file),
         }
+        status, done = command(graph, "status").result, steps["complete"].result
+        print(
+            f"{status['facts']:,} facts, {status['nouns']:,} nouns, {status['relations']:,} relations: "
+            f"a model of {status['model']['size'] / 1e6:.0f} MB, "
+            f"{done['answered'] / done['seconds']:.0f} queries a second once it is loaded",
+            flush=True,
+        )
+        return steps
 
 
 def main():
@@ -78,7 +91,7 @@ def main():
     for name, one in small.items():
         ten = large[name]
         print(
-            f"{name:<9} {one.seconds:.0f} s to {ten.seconds:.0f} s ({ten.seconds / one.seconds:.1f}x), "
+            f"{name:<13} {one.seconds:.0f} s to {ten.seconds:.0f} s ({ten.seconds / one.seconds:.1f}x), "
             f"{one.gigabytes:.2f} GB to {ten.gigabytes:.2f} GB ({ten.gigabytes / one.gigabytes:.1f}x)"
         )
 
