@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from sqlalchemy import Connection
 
-from cekfa.api.workers import Workers
+from cekfa.api.workers import Workers, working
 from cekfa.core.answers import Query
 from cekfa.core.progress import Progress
 from cekfa.store.database import Database
@@ -53,8 +53,8 @@ class Queue:
         if not waiting:
             return
         size, passed_over = _FIRST_BATCH, 0
-        workers: Workers[_Done] = Workers(self._database)
-        with self._progress.task(description, len(waiting)) as advance, workers:
+        workers: Workers[_Done]
+        with self._progress.task(description, len(waiting)) as advance, working(self._database) as workers:
             while waiting or workers.busy:
                 while waiting and workers.has_room:
                     served = self._serving.current()

@@ -1,12 +1,13 @@
 """Two transactions at a time, so that one computes while the other runs Python or waits for the database."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
-from typing import Generic, Self, TypeVar
+from contextlib import contextmanager
+from typing import Generic, TypeVar
 
-import torch
 from sqlalchemy import Connection
 
+from cekfa.learn.threads import thread_pool
 from cekfa.store.database import Database
 
 T = TypeVar("T")
@@ -16,12 +17,11 @@ _SECONDS_TO_FINISH = 2
 
 
 class Workers(Generic[T]):
-    """Threads that share out torch's own. A piece of work gets a connection, and commits if it returns."""
+    """A piece of work gets a connection, and commits if it returns."""
 
-    def __init__(self, database: Database) -> None:
+    def __init__(self, database: Database, pool: ThreadPoolExecutor) -> None:
         self._database = database
-        self._torch_threads = torch.get_num_threads()
-        self._pool = ThreadPoolExecutor(_WORKERS, initializer=self._take_share)
+        self._pool = pool
         self._running: set[Future[T]] = set()
         self._connections: set[Connection] = set()
 
@@ -41,20 +41,11 @@ class Workers(Generic[T]):
         self._running.remove(finished)
         return finished.result()
 
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *exception: object) -> None:
-        # After Ctrl-C or an error, a write that is waiting for a lock must not keep the command alive.
+    def stop(self) -> None:
+        """After Ctrl-C or an error, a write that is waiting for a lock must not keep the command alive."""
         while wait(self._running, _SECONDS_TO_FINISH).not_done:
             for connection in list(self._connections):
                 Database.cancel(connection)
-        self._pool.shutdown()
-        torch.set_num_threads(self._torch_threads)  # threads that start later take the last number set
-
-    def _take_share(self) -> None:
-        torch.get_num_threads()  # a thread's first use of torch would undo the setting
-        torch.set_num_threads(max(self._torch_threads // _WORKERS, 1))
 
     def _in_transaction(self, work: Callable[..., T], *arguments: object) -> T:
         with self._database.write() as connection:
@@ -63,3 +54,13 @@ class Workers(Generic[T]):
                 return work(connection, *arguments)
             finally:
                 self._connections.remove(connection)
+
+
+@contextmanager
+def working(database: Database) -> Iterator[Workers]:
+    with thread_pool(_WORKERS) as pool:
+        workers: Workers = Workers(database, pool)
+        try:
+            yield workers
+        finally:
+            workers.stop()

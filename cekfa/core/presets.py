@@ -21,7 +21,7 @@ PRESETS: dict[str, Values] = {
     "accurate": {
         "text_model": _MPNET,
         "encoder": {"dimensions": 256, "hidden": 512, "dropout": 0.4},
-        "evidence": {"folds": 6, "candidates": 120},
+        "evidence": {"candidates": 120},
     },
     "paper": {
         "text_model": _MPNET,

@@ -22,7 +22,7 @@ class Checkpoints:
         self._fingerprint = fingerprint
         self._resume = resume
         self._progress = progress
-        self._saved_at = time.monotonic()
+        self._saved_at: dict[str, float] = {}
         if resume and self._folder:
             found = any(self._folder.glob(f"{fingerprint}-*.pt"))
             progress.note(
@@ -31,9 +31,10 @@ class Checkpoints:
                 else "No checkpoint matches these facts and settings, so training starts from the beginning."
             )
 
-    def due(self, *, stage_ends: bool) -> bool:
+    def due(self, stage: str, *, stage_ends: bool) -> bool:
         wait = _SECONDS_APART_AT_STAGE_END if stage_ends else _SECONDS_APART
-        return self._folder is not None and time.monotonic() - self._saved_at >= wait
+        now = time.monotonic()
+        return self._folder is not None and now - self._saved_at.setdefault(stage, now) >= wait
 
     def save(self, stage: str, contents: dict[str, Any]) -> None:
         path = self._path(stage)
@@ -45,7 +46,7 @@ class Checkpoints:
         except (OSError, RuntimeError) as error:
             partial.unlink(missing_ok=True)
             self._progress.note(f"Training goes on without a checkpoint, which could not be saved: {error}")
-        self._saved_at = time.monotonic()
+        self._saved_at[stage] = time.monotonic()
 
     def load(self, stage: str) -> dict[str, Any] | None:
         if not (self._resume and self._folder and self._path(stage).exists()):

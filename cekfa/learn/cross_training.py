@@ -8,7 +8,7 @@ from torch.nn import functional
 
 from cekfa.learn.cross_encoder import CrossEncoder, Pair, blend, candidate_pairs
 from cekfa.learn.edges import Edges
-from cekfa.learn.fitting import Run, fit
+from cekfa.learn.fitting import Fitting, Run, fit
 from cekfa.learn.processes import broadcast, is_leader, process_count, process_rank
 from cekfa.learn.ranker import Ranker
 
@@ -22,7 +22,10 @@ def train_cross_encoder(ranker: Ranker, validation: Edges, run: Run) -> CrossEnc
     pairs, labels = broadcast(training_pairs(ranker, run) if is_leader() else ([], []))
     chooser = _AlphaChooser(reader, ranker, validation) if len(validation) else None
     objective = _Objective(reader, pairs, torch.tensor(labels, device=run.device))
-    fit(objective, len(pairs), settings.schedule, run, stage="cross-encoder", validate=chooser, shared=True)
+    fitting = Fitting(
+        objective, len(pairs), settings.schedule, run, stage="cross-encoder", validate=chooser, shared=True
+    )
+    fit([fitting], run.progress, "Training the cross-encoder")
     if chooser and not settings.schedule.validate_every and is_leader():
         chooser()
     return reader

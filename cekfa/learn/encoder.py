@@ -13,9 +13,9 @@ from torch.nn import functional
 
 from cekfa.core.settings import Settings
 from cekfa.learn.convolutions import ConvE, ResNet
-from cekfa.learn.dropout import Dropout
 from cekfa.learn.groups import sum_by
 from cekfa.learn.known import Batch, Phrases
+from cekfa.learn.randomness import Dropout, uniform
 from cekfa.learn.scorers import ComplEx, Gated, PairRE, RotatE, Scorer, TransE
 
 SCORERS: dict[str, type[Scorer]] = {
@@ -190,7 +190,7 @@ class Encoder(nn.Module):
     def _sometimes(self, learned: Tensor) -> Tensor:
         if not self.training or not self.options.table_dropout:
             return learned
-        return learned * (torch.rand(len(learned), 1, device=learned.device) >= self.options.table_dropout)
+        return learned * (uniform(len(learned), learned.device)[:, None] >= self.options.table_dropout)
 
 
 def average_with_neighbours(vectors: Tensor, sums: Tensor, counts: Tensor) -> Tensor:

@@ -68,8 +68,8 @@ def measure(
     known, phrases = ranker.known, ranker.phrases
     baseline = _MostFrequent(known)
     held_out_answers = Answers(all_held_out, phrases.relation_count)
-    parts = []
-    for edges in queries.batches(ranker.batch_size):
+
+    def outcomes(edges: Edges) -> Outcomes:
         ranking = ranker.rank(phrases.batch(edges))
         answers = clusters[edges.target]
         asked, nouns = ranking.shortlist.known_answers
@@ -82,25 +82,21 @@ def measure(
         )
         top = [row[0] if row else (-1, -torch.inf) for row in offers(ranking, 1)[1]]
         top_nouns = phrases.indexes([noun for noun, _ in top])
-        parts.append(
-            Outcomes(
-                rank=filtered_ranks(final, answers, skipped),
-                encoder_rank=filtered_ranks(cluster_scores(first, clusters), answers, skipped),
-                baseline_rank=filtered_ranks(
-                    cluster_scores(baseline.scores(edges), clusters), answers, skipped
-                ),
-                all_splits_rank=filtered_ranks(final, answers, all_skipped),
-                side=edges.side,
-                is_joined=known.joins(edges.source, edges.target),
-                in_degree=known.times_answered[edges.side, edges.target],
-                top_score=torch.tensor([score for _, score in top], device=phrases.device),
-                top_is_right=(clusters[top_nouns] == answers) & (top_nouns >= 0),
-                top_is_new=~known.joins(edges.source, top_nouns),
-                familiarity=ranking.around.familiarity,
-            )
+        return Outcomes(
+            rank=filtered_ranks(final, answers, skipped),
+            encoder_rank=filtered_ranks(cluster_scores(first, clusters), answers, skipped),
+            baseline_rank=filtered_ranks(cluster_scores(baseline.scores(edges), clusters), answers, skipped),
+            all_splits_rank=filtered_ranks(final, answers, all_skipped),
+            side=edges.side,
+            is_joined=known.joins(edges.source, edges.target),
+            in_degree=known.times_answered[edges.side, edges.target],
+            top_score=torch.tensor([score for _, score in top], device=phrases.device),
+            top_is_right=(clusters[top_nouns] == answers) & (top_nouns >= 0),
+            top_is_new=~known.joins(edges.source, top_nouns),
+            familiarity=ranking.around.familiarity,
         )
-        advance(len(edges))
-    return Outcomes.joined(parts)
+
+    return Outcomes.joined(ranker.over_batches(outcomes, queries, advance))
 
 
 def encoder_mrr(ranker: Ranker, queries: Edges) -> float:

@@ -9,7 +9,7 @@ from torch.nn import functional
 
 from cekfa.core.settings import EvidenceSettings
 from cekfa.learn.features import FEATURES
-from cekfa.learn.fitting import Run, fit
+from cekfa.learn.fitting import Fitting, Run, fit
 
 FEWEST_QUERIES = 100
 
@@ -55,7 +55,10 @@ def train_evidence(lessons: Sequence[Lesson], settings: EvidenceSettings, run: R
     spread, mean = torch.std_mean(lesson.features.flatten(0, 1), dim=0)
     network.mean.copy_(mean)
     network.spread.copy_(spread.clamp(min=0.05))
-    fit(_Objective(network, lesson), len(lesson.prior), settings.schedule, run, stage="re-ranker")
+    fitting = Fitting(
+        _Objective(network, lesson), len(lesson.prior), settings.schedule, run, stage="re-ranker"
+    )
+    fit([fitting], run.progress, "Training the re-ranker")
     return network
 
 

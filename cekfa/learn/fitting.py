@@ -2,7 +2,8 @@
 
 import math
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from concurrent.futures import FIRST_COMPLETED, wait
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -11,12 +12,15 @@ from torch import Tensor, nn
 from torch.nn.parallel import DistributedDataParallel
 
 from cekfa.core.errors import ModelError
-from cekfa.core.progress import Progress
+from cekfa.core.progress import Advance, Progress
 from cekfa.core.quality import Epoch
 from cekfa.core.settings import Schedule
 from cekfa.learn.checkpoints import Checkpoints
-from cekfa.learn.devices import half_precision, mixed_precision
+from cekfa.learn.devices import mixed_precision
+from cekfa.learn.optimisers import Optimisers, sparse_tables
 from cekfa.learn.processes import broadcast, is_leader, process_count
+from cekfa.learn.randomness import seed_thread
+from cekfa.learn.threads import thread_pool
 
 _STALLS_BEFORE_HALVING = 3
 _SMALLEST_BATCH = 16
@@ -52,63 +56,107 @@ class _State:
     epochs: list[tuple[int, float, float | None]] = field(default_factory=list)
 
 
-def fit(
-    objective: nn.Module,
-    examples: int,
-    schedule: Schedule,
-    run: Run,
-    *,
-    stage: str,
-    validate: Callable[[], float] | None = None,
-    shared: bool = False,
-) -> None:
-    """Trains `objective`, which maps a batch of example numbers to a loss, and leaves it in eval mode.
+class Fitting:
+    """The training of `objective`, which maps a batch of example numbers to a loss.
 
     With `shared`, every process takes part and the objective computes its own share of each batch.
     """
-    batches = _batches_per_epoch(examples, schedule)
-    steps = math.ceil(schedule.epochs * batches)
-    optimisers = _Optimisers(objective, schedule, run.device)
-    state = _State()
-    if saved := _everywhere(run.checkpoints.load(stage), shared):
-        objective.load_state_dict(saved["weights"])
-        optimisers.load(saved["optimisers"])
-        state = _State(**saved["state"])
-    stepper = _across_processes(objective, run.device) if shared else objective
-    with run.progress.task(f"Training {stage}", steps - state.step) as advance:
-        while state.step < steps and not 0 < schedule.patience <= state.stalls:
-            epoch, done = divmod(state.step, batches)
-            objective.train()
-            for batch in run.shuffled(examples, stage, epoch).tensor_split(batches)[
-                done : steps - epoch * batches
-            ]:
-                torch.manual_seed(run.seed_for(stage, "step", state.step))
-                with mixed_precision(run.device):
-                    loss = stepper(batch)
-                optimisers.step(loss, state.rate * _linear_rate(schedule, state.step, steps))
-                state.step += 1
-                state.loss += loss.item()
-                if state.step % batches == 0 or state.step == steps:
-                    due = schedule.validate_every and (
-                        (epoch + 1) % schedule.validate_every == 0 or state.step == steps
-                    )
-                    quality = (
-                        _everywhere(_validated(objective, validate), shared) if validate and due else None
-                    )
-                    _end_epoch(state, objective, schedule, epoch + 1, state.step - epoch * batches, quality)
-                if run.checkpoints.due(stage_ends=state.step == steps):
-                    contents = {
-                        "weights": objective.state_dict(),
-                        "optimisers": optimisers.state(),
-                        "state": vars(state),
-                    }
-                    run.checkpoints.save(stage, contents)
+
+    def __init__(
+        self,
+        objective: nn.Module,
+        examples: int,
+        schedule: Schedule,
+        run: Run,
+        *,
+        stage: str,
+        validate: Callable[[], float] | None = None,
+        shared: bool = False,
+    ) -> None:
+        self.stage = stage
+        self._objective = objective
+        self._examples = examples
+        self._schedule = schedule
+        self._run = run
+        self._validate = validate
+        self._shared = shared
+        self._batches = _batches_per_epoch(examples, schedule)
+        self._steps = math.ceil(schedule.epochs * self._batches)
+        self._optimisers = Optimisers(objective, schedule, run.device)
+        self._state = _State()
+        if saved := _everywhere(run.checkpoints.load(stage), shared):
+            objective.load_state_dict(saved["weights"])
+            self._optimisers.load(saved["optimisers"])
+            self._state = _State(**saved["state"])
+        self._stepper = _across_processes(objective, run.device) if shared else objective
+        self._order: tuple[Tensor, ...] = ()
+
+    @property
+    def steps_left(self) -> int:
+        return 0 if 0 < self._schedule.patience <= self._state.stalls else self._steps - self._state.step
+
+    def step(self) -> "Fitting":
+        state, run = self._state, self._run
+        epoch, done = divmod(state.step, self._batches)
+        if not (done and self._order):
+            self._order = run.shuffled(self._examples, self.stage, epoch).tensor_split(self._batches)
+            self._objective.train()
+        seed_thread(run.seed_for(self.stage, "step", state.step))
+        with mixed_precision(run.device):
+            loss = self._stepper(self._order[done])
+        self._optimisers.step(loss, state.rate * _linear_rate(self._schedule, state.step, self._steps))
+        state.step += 1
+        state.loss += loss.item()
+        is_last = state.step == self._steps
+        if done + 1 == self._batches or is_last:
+            quality = self._quality(epoch + 1, is_last)
+            _end_epoch(state, self._objective, self._schedule, epoch + 1, done + 1, quality)
+        if run.checkpoints.due(self.stage, stage_ends=is_last):
+            weights, optimisers = self._objective.state_dict(), self._optimisers.state()
+            run.checkpoints.save(
+                self.stage, {"weights": weights, "optimisers": optimisers, "state": vars(state)}
+            )
+        return self
+
+    def finish(self) -> None:
+        """Leaves the objective in eval mode, with its best weights."""
+        if self._state.best_weights is not None:
+            self._objective.load_state_dict(self._state.best_weights)
+        self._objective.zero_grad()
+        self._objective.eval()
+        self._run.history.extend(Epoch(self.stage, *epoch) for epoch in self._state.epochs)
+
+    def _quality(self, epoch: int, is_last: bool) -> float | None:
+        every = self._schedule.validate_every
+        if not (self._validate and every and (epoch % every == 0 or is_last)):
+            return None
+        self._objective.eval()
+        return _everywhere(self._validate() if is_leader() else None, self._shared)
+
+
+def fit(fittings: Sequence[Fitting], progress: Progress, description: str, threads: int = 1) -> None:
+    """Runs each to its end. Threads need one process, and models that draw only on `randomness`."""
+    threads = min(threads, len(fittings))
+    with progress.task(description, sum(fitting.steps_left for fitting in fittings)) as advance:
+        if threads > 1:
+            _fit_side_by_side(fittings, advance, threads)
+        for fitting in fittings:
+            while fitting.steps_left:
+                fitting.step()
                 advance(1)
-    if state.best_weights is not None:
-        objective.load_state_dict(state.best_weights)
-    objective.zero_grad()
-    objective.eval()
-    run.history.extend(Epoch(stage, *epoch) for epoch in state.epochs)
+            fitting.finish()
+
+
+def _fit_side_by_side(fittings: Sequence[Fitting], advance: Advance, threads: int) -> None:
+    """They take steps in turn, so they end together whatever their number."""
+    with thread_pool(threads) as pool:
+        running = {pool.submit(fitting.step) for fitting in fittings if fitting.steps_left}
+        while running:
+            stepped, running = wait(running, return_when=FIRST_COMPLETED)
+            for fitting in (future.result() for future in stepped):
+                if fitting.steps_left:
+                    running.add(pool.submit(fitting.step))
+                advance(1)
 
 
 def _batches_per_epoch(examples: int, schedule: Schedule) -> int:
@@ -122,11 +170,6 @@ def _linear_rate(schedule: Schedule, step: int, steps: int) -> float:
     if schedule.decay != "linear":
         return 1
     return min((step + 1) / max(schedule.warmup * steps, 1), (steps - step) / ((1 - schedule.warmup) * steps))
-
-
-def _validated(objective: nn.Module, validate: Callable[[], float]) -> float | None:
-    objective.eval()
-    return validate() if is_leader() else None
 
 
 def _end_epoch(
@@ -156,56 +199,6 @@ def _across_processes(objective: nn.Module, device: torch.device) -> nn.Module:
         return objective
     if device.type == "cuda":
         torch.cuda.set_device(device)
-        for table in _sparse_tables(objective):
+        for table in sparse_tables(objective):
             table.sparse = False  # NCCL reduces only dense gradients
     return DistributedDataParallel(objective)
-
-
-def _sparse_tables(module: nn.Module) -> list[nn.Embedding]:
-    return [part for part in module.modules() if isinstance(part, nn.Embedding) and part.sparse]
-
-
-class _Optimisers:
-    """AdamW for dense weights. A phrase's row moves only in the steps that read it."""
-
-    def __init__(self, module: nn.Module, schedule: Schedule, device: torch.device) -> None:
-        self._schedule = schedule
-        self._tables = [table.weight for table in _sparse_tables(module)]
-        self._parameters = list(module.parameters())
-        dense = [weight for weight in self._parameters if all(weight is not table for table in self._tables)]
-        self._rates: dict[torch.optim.Optimizer, float] = {}
-        if dense:
-            adam = torch.optim.AdamW(dense, weight_decay=schedule.weight_decay, fused=True)
-            self._rates[adam] = schedule.learning_rate
-        if self._tables:
-            self._rates[torch.optim.SparseAdam(self._tables)] = schedule.table_learning_rate
-        self._scaler = torch.GradScaler(device.type, enabled=half_precision(device) == torch.float16)
-
-    def step(self, loss: Tensor, rate: float) -> None:
-        self._scaler.scale(loss).backward()
-        for table in self._tables:
-            if table.grad is not None:
-                table.grad = table.grad.coalesce() if table.grad.is_sparse else table.grad.to_sparse(1)
-        for optimiser in self._rates:
-            self._scaler.unscale_(optimiser)
-        if self._schedule.max_gradient_norm:
-            self._clip()
-        for optimiser, peak in self._rates.items():
-            optimiser.param_groups[0]["lr"] = peak * rate
-            self._scaler.step(optimiser)
-            optimiser.zero_grad()
-        self._scaler.update()
-
-    def state(self) -> list[dict[str, Any]]:
-        return [optimiser.state_dict() for optimiser in self._rates]
-
-    def load(self, states: list[dict[str, Any]]) -> None:
-        for optimiser, state in zip(self._rates, states, strict=True):
-            optimiser.load_state_dict(state)
-
-    def _clip(self) -> None:
-        gradients = [weight.grad for weight in self._parameters if weight.grad is not None]
-        values = [gradient._values() if gradient.is_sparse else gradient for gradient in gradients]
-        factor = (self._schedule.max_gradient_norm / (nn.utils.get_total_norm(values) + 1e-6)).clamp(max=1)
-        for value in values:
-            value.mul_(factor)

@@ -3,6 +3,8 @@
 import torch
 from torch import Tensor
 
+from cekfa.learn.randomness import uniform
+
 
 def spans(starts: Tensor, lengths: Tensor) -> tuple[Tensor, Tensor]:
     """Every position in these spans, and the span that each belongs to: (owners, positions)."""
@@ -37,7 +39,7 @@ class Groups:
     def another(self, labels: Tensor, items: Tensor) -> Tensor:
         """A random other member of each item's group, which must have one."""
         starts, others = self._starts[labels], self.sizes[labels] - 1
-        drawn = self._items[starts + (torch.rand(len(labels), device=labels.device) * others).long()]
+        drawn = self._items[starts + (uniform(len(labels), labels.device) * others).long()]
         return torch.where(drawn == items, self._items[starts + others], drawn)
 
 

@@ -1,13 +1,19 @@
 """What the encoder learns from: each scorer's own loss, over a batch of known facts."""
 
+from collections.abc import Sequence
+
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from cekfa.core.settings import Settings
 from cekfa.learn.edges import Edges
 from cekfa.learn.encoder import Encoder, Rows
+from cekfa.learn.fitting import Fitting, Run, fit
 from cekfa.learn.known import Known
 from cekfa.learn.processes import process_count, process_rank
+from cekfa.learn.randomness import below
+from cekfa.learn.threads import useful_threads
 
 
 class EncoderObjective(nn.Module):
@@ -68,7 +74,7 @@ class EncoderObjective(nn.Module):
         count = self.encoder.options.negatives
         if count == 0 or count >= len(self._nouns):
             return self._nouns
-        return self._nouns[torch.randint(len(self._nouns), (count,), device=self._nouns.device)]
+        return self._nouns[below(len(self._nouns), count, self._nouns.device)]
 
     def _labels(self, edges: Edges, candidates: Tensor) -> Tensor:
         """[b, c]: 1 where a candidate is a known answer."""
@@ -78,6 +84,15 @@ class EncoderObjective(nn.Module):
         labels = torch.zeros(len(edges), len(candidates), device=candidates.device)
         labels[queries[present], columns[present]] = 1
         return labels
+
+
+def fit_encoders(fittings: Sequence[Fitting], settings: Settings, run: Run) -> None:
+    # The paper's scorers take steps large enough to fill the cores, and some use torch's own dropout.
+    together = settings.scorer == "gated" and process_count() == 1
+    description = (
+        f"Training {len(fittings)} encoders" if len(fittings) > 1 else f"Training {fittings[0].stage}"
+    )
+    fit(fittings, run.progress, description, useful_threads(run.device) if together else 1)
 
 
 def adversarial_loss(positive: Tensor, negative: Tensor, is_true: Tensor, temperature: float) -> Tensor:

@@ -3,14 +3,17 @@
 Text vectors put "acquired" beside "was acquired by". This puts it beside the inverse of that.
 """
 
+from collections.abc import Sequence
+
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
 from cekfa.learn.encoder import SidedMap
-from cekfa.learn.fitting import Run, fit
+from cekfa.learn.fitting import Fitting, Run, fit
 from cekfa.learn.groups import Groups
 from cekfa.learn.known import Known
+from cekfa.learn.threads import useful_threads
 
 _HIDDEN = 192
 _WIDTH = 48
@@ -56,19 +59,17 @@ class _Objective(nn.Module):
         )
 
 
-def train_paraphrases(known: Known, run: Run, *, stage: str) -> Paraphrases:
-    """With too few examples it stays a random projection, which roughly keeps the text's similarities."""
-    phrases = known.phrases
-    torch.manual_seed(run.seed_for(stage))
-    paraphrases = Paraphrases(phrases.relation_text.shape[1]).to(run.device)
-    paraphrases.standardise.fit(phrases.relation_text[: phrases.snapshot.relations.known])
-    objective = _Objective(paraphrases, known)
-    if len(objective.examples) >= _FEWEST_EXAMPLES:
-        fit(
-            objective,
-            len(objective.examples),
-            phrases.settings.evidence.paraphrase_schedule,
-            run,
-            stage=stage,
-        )
-    return paraphrases.eval()
+def train_paraphrases(knowns: Sequence[Known], run: Run) -> list[Paraphrases]:
+    """One for each set of facts. With too few examples it stays a random projection of the text."""
+    models, fittings = [], []
+    for number, known in enumerate(knowns, start=1):
+        phrases, stage = known.phrases, f"paraphrases {number} of {len(knowns)}"
+        torch.manual_seed(run.seed_for(stage))
+        model = Paraphrases(phrases.relation_text.shape[1]).to(run.device).eval()
+        model.standardise.fit(phrases.relation_text[: phrases.snapshot.relations.known])
+        models.append(model)
+        objective, schedule = _Objective(model, known), phrases.settings.evidence.paraphrase_schedule
+        if len(objective.examples) >= _FEWEST_EXAMPLES:
+            fittings.append(Fitting(objective, len(objective.examples), schedule, run, stage=stage))
+    fit(fittings, run.progress, "Learning which wordings mean the same", useful_threads(run.device))
+    return models

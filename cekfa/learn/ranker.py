@@ -1,15 +1,18 @@
 """The one scoring path. Predicting, completing, evaluating and calibrating all call `Ranker.rank`."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import TypeVar
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from cekfa.core.progress import Advance
 from cekfa.core.snapshot import NearestKeys, NearestPhrases
 from cekfa.learn.cross_encoder import CrossEncoder, blend, candidate_pairs
+from cekfa.learn.edges import Edges
 from cekfa.learn.encoder import Encoder, Rows
 from cekfa.learn.evidence import EvidenceNetwork
 from cekfa.learn.features import describe
@@ -21,7 +24,9 @@ from cekfa.learn.proposer import Proposer
 from cekfa.learn.retrieval import KnownFacts
 from cekfa.learn.shortlist import Shortlist
 from cekfa.learn.text import Embedder
+from cekfa.learn.threads import side_by_side, useful_threads
 
+T = TypeVar("T")
 Reranker = EvidenceNetwork | CrossEncoder | None
 
 
@@ -91,6 +96,17 @@ class Ranker:
         else:
             scores = shortlist.prior
         return Ranking(around, shortlist, scores)
+
+    def over_batches(self, work: Callable[[Edges], T], queries: Edges, advance: Advance) -> list[T]:
+        """The result of `work` for each batch of these queries."""
+        batches, results = list(queries.batches(self.batch_size)), []
+        reads_text = isinstance(self.stages.reranker, CrossEncoder)  # which fills the cores by itself
+        threads = 1 if reads_text or len(batches) < 2 else useful_threads(self.phrases.device)
+        with side_by_side(work, batches, threads) as finished:
+            for batch, result in zip(batches, finished, strict=True):
+                results.append(result)
+                advance(len(batch))
+        return results
 
     def first_stage(self, batch: Batch) -> Tensor:
         """The encoder's log-probabilities [b, nouns]: by eq. 11 where the cross-encoder blends them in."""

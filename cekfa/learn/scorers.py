@@ -13,7 +13,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from cekfa.core.settings import EncoderSettings
-from cekfa.learn.dropout import Dropout
+from cekfa.learn.randomness import Dropout
 
 LossName = Literal["softmax", "binary", "adversarial"]
 

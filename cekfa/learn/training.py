@@ -3,6 +3,7 @@
 import dataclasses
 import hashlib
 import time
+from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 
@@ -21,14 +22,14 @@ from cekfa.learn.edges import Edges
 from cekfa.learn.encoder import Encoder
 from cekfa.learn.evaluation import Outcomes, encoder_mrr, measure, summarise
 from cekfa.learn.evidence import EvidenceNetwork, Lesson, train_evidence
-from cekfa.learn.fitting import Run, fit
+from cekfa.learn.fitting import Fitting, Run
 from cekfa.learn.folds import Fold, make_folds, sample, supplied_validation
 from cekfa.learn.known import Known, Phrases
 from cekfa.learn.lexicon import Lexicon
 from cekfa.learn.model import Model
 from cekfa.learn.neighbourhood import Neighbourhood
-from cekfa.learn.objectives import EncoderObjective
-from cekfa.learn.paraphrases import train_paraphrases
+from cekfa.learn.objectives import EncoderObjective, fit_encoders
+from cekfa.learn.paraphrases import Paraphrases, train_paraphrases
 from cekfa.learn.processes import is_leader
 from cekfa.learn.ranker import Ranker, Reranker, Stages
 from cekfa.learn.text import Embedder
@@ -74,16 +75,15 @@ class _Training:
         folds, run = self._folds, self._run
         # Two folds or more have between them learned every fact, and their average beats any one encoder.
         total = len(folds) + (len(folds) < 2)
-        by_fold = []
-        for number, fold in enumerate(folds, start=1):
-            stage = f"encoder {number} of {total}"
-            by_fold.append(
-                self._stages([self._encoder(fold.known, self._validation(fold), stage)], fold.known, number)
-            )
-        encoders = [stages.encoders[0] for stages in by_fold]
+        encoders = self._encoders([(fold.known, self._validation(fold)) for fold in folds], 1, total)
+        averaged = encoders
         if len(folds) < 2:
-            encoders = [self._encoder(self._everything, self._supplied, f"encoder {total} of {total}")]
-        final = self._stages(encoders, self._everything, len(folds) + 1)
+            averaged = self._encoders([(self._everything, self._supplied)], total, total)
+        *paraphrases, final_paraphrases = self._paraphrases(
+            [*(fold.known for fold in folds), self._everything]
+        )
+        by_fold = [Stages([encoder], own, None) for encoder, own in zip(encoders, paraphrases, strict=True)]
+        final = Stages(averaged, final_paraphrases, None)
         reranker = self._reranker(by_fold, final)
         for stages in (*by_fold, final):
             stages.reranker = reranker
@@ -102,7 +102,32 @@ class _Training:
     def _ranker(self, stages: Stages, known: Known) -> Ranker:
         return Ranker(stages, self._rows, known, self._embedder)
 
-    def _encoder(self, known: Known, validation: Edges, stage: str) -> Encoder:
+    def _encoders(self, plans: Sequence[tuple[Known, Edges]], first: int, total: int) -> list[Encoder]:
+        """One for each plan, which is the facts to learn and the queries to validate on."""
+        encoders, fittings = [], []
+        for number, (known, validation) in enumerate(plans, start=first):
+            stage = f"encoder {number} of {total}"
+            encoder = self._untrained_encoder(stage)
+            objective = EncoderObjective(encoder, self._rows, known)
+            validate = partial(self._encoder_mrr, encoder, known, validation) if len(validation) else None
+            schedule = self._settings.encoder.schedule if validate else self._schedule_without_validation()
+            encoders.append(encoder)
+            fittings.append(
+                Fitting(
+                    objective,
+                    len(objective),
+                    schedule,
+                    self._run,
+                    stage=stage,
+                    validate=validate,
+                    shared=True,
+                )
+            )
+        if fittings:
+            fit_encoders(fittings, self._settings, self._run)
+        return encoders
+
+    def _untrained_encoder(self, stage: str) -> Encoder:
         settings, lexicon = self._settings, self._lexicon
         torch.manual_seed(self._run.seed_for(stage))
         text_width = self._phrases.noun_vectors[settings.initial_space()].shape[1]
@@ -110,10 +135,6 @@ class _Training:
             settings, text_width=text_width, nouns=len(lexicon.nouns), relations=len(lexicon.relations)
         )
         encoder.to(self._run.device).initialise(self._phrases)
-        objective = EncoderObjective(encoder, self._rows, known)
-        validate = partial(self._encoder_mrr, encoder, known, validation) if len(validation) else None
-        schedule = settings.encoder.schedule if validate else self._schedule_without_validation()
-        fit(objective, len(objective), schedule, self._run, stage=stage, validate=validate, shared=True)
         return encoder
 
     def _encoder_mrr(self, encoder: Encoder, known: Known, validation: Edges) -> float:
@@ -129,11 +150,10 @@ class _Training:
             schedule, epochs=max(validated, key=lambda epoch: epoch.valid_mrr or 0).epoch
         )
 
-    def _stages(self, encoders: list[Encoder], known: Known, number: int) -> Stages:
+    def _paraphrases(self, knowns: Sequence[Known]) -> Sequence[Paraphrases | None]:
         if self._settings.reranker != "evidence" or not is_leader():
-            return Stages(encoders, None, None)
-        stage = f"paraphrases {number} of {len(self._folds) + 1}"
-        return Stages(encoders, train_paraphrases(known, self._run, stage=stage), None)
+            return [None] * len(knowns)
+        return train_paraphrases(knowns, self._run)
 
     def _reranker(self, by_fold: list[Stages], final: Stages) -> Reranker:
         if self._settings.reranker == "evidence" and is_leader():
@@ -156,16 +176,11 @@ class _Training:
                 "The graph is too small to fit the re-ranker: the encoder and known facts rank alone."
             )
             return None
-        lessons = []
+        lessons: list[Lesson] = []
         with self._run.progress.task("Gathering evidence", total) as advance:
             for fold, stages, queries in zip(self._folds, by_fold, answerable, strict=True):
                 ranker = self._ranker(stages, fold.known)
-                for edges in queries.batches(ranker.batch_size):
-                    around = Neighbourhood(fold.known, self._phrases.batch(edges))
-                    shortlist = ranker.shortlist(around.batch, around)
-                    is_answer = shortlist.answers(self._phrases, edges.target)
-                    lessons.append(Lesson(shortlist.prior, ranker.features(around, shortlist), is_answer))
-                    advance(len(edges))
+                lessons += ranker.over_batches(partial(_lesson, ranker), queries, advance)
         return train_evidence(lessons, self._settings.evidence, self._run)
 
     def _check(self, by_fold: list[Stages], final: Stages) -> tuple[Calibrator | None, Evaluation | None]:
@@ -191,6 +206,13 @@ class _Training:
         else:
             self._notices.append("The graph is too small to calibrate, so predictions have no confidence.")
         return calibrator, summarise(outcomes, "valid" if len(self._supplied) else "held-out", calibrator)
+
+
+def _lesson(ranker: Ranker, edges: Edges) -> Lesson:
+    around = Neighbourhood(ranker.known, ranker.phrases.batch(edges))
+    shortlist = ranker.shortlist(around.batch, around)
+    is_answer = shortlist.answers(ranker.phrases, edges.target)
+    return Lesson(shortlist.prior, ranker.features(around, shortlist), is_answer)
 
 
 def _fingerprint(snapshot: Snapshot, lexicon: Lexicon, settings: Settings) -> str:

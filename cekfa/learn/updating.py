@@ -12,11 +12,11 @@ from cekfa.core.progress import Progress
 from cekfa.core.settings import Schedule, Settings
 from cekfa.core.snapshot import Snapshot
 from cekfa.learn.checkpoints import Checkpoints
-from cekfa.learn.fitting import Run, fit
+from cekfa.learn.fitting import Fitting, Run
 from cekfa.learn.known import Known, Phrases
 from cekfa.learn.lexicon import Lexicon, table_rows
 from cekfa.learn.model import Model
-from cekfa.learn.objectives import EncoderObjective
+from cekfa.learn.objectives import EncoderObjective, fit_encoders
 
 _CARRIED_OVER = "The re-ranker, the calibration and the quality figures are those of the last full training."
 
@@ -31,6 +31,7 @@ def update(previous: Model, snapshot: Snapshot, *, device: torch.device, progres
     noun_rows = phrases.indexes([0, *table_rows(previous.lexicon.nouns, lexicon.nouns)])
     relation_rows = phrases.indexes([0, *table_rows(previous.lexicon.relations, lexicon.relations)])
     stages = copy.deepcopy(previous.stages).to(device)
+    fittings = []
     with torch.random.fork_rng(devices=[]):
         for number, encoder in enumerate(stages.encoders, start=1):
             encoder.noun_table = _with_rows(encoder.noun_table, noun_rows)
@@ -41,7 +42,9 @@ def update(previous: Model, snapshot: Snapshot, *, device: torch.device, progres
                 stage = f"encoder {number} of {len(stages.encoders)}"
                 objective = EncoderObjective(encoder, rows, known, _examples(is_new, settings, run, stage))
                 schedule = _schedule(settings.encoder.schedule, len(objective) / len(known.edges))
-                fit(objective, len(objective), schedule, run, stage=stage, shared=True)
+                fittings.append(Fitting(objective, len(objective), schedule, run, stage=stage, shared=True))
+        if fittings:
+            fit_encoders(fittings, settings, run)
     report = dataclasses.replace(
         previous.report,
         facts=len(snapshot.facts),

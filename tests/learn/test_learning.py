@@ -10,7 +10,7 @@ from cekfa.core.progress import Progress
 from cekfa.core.settings import Schedule
 from cekfa.learn import checkpoints
 from cekfa.learn.checkpoints import Checkpoints
-from cekfa.learn.fitting import Run, fit
+from cekfa.learn.fitting import Fitting, Run, fit
 from cekfa.learn.folds import make_folds
 from cekfa.learn.known import Phrases
 from cekfa.learn.updating import update
@@ -112,7 +112,7 @@ def test_a_resumed_training_ends_with_the_same_model(example_snapshot, embedder,
 @pytest.mark.parametrize("dtype", [torch.bfloat16, torch.float16], ids=str)
 @pytest.mark.parametrize("scorer", ["gated", "rotate", "pairre"])
 def test_mixed_precision_learns_as_a_gpu_would_run_it(dtype, scorer, example_snapshot, embedder, monkeypatch):
-    for module in ("devices", "fitting"):
+    for module in ("devices", "optimisers"):
         monkeypatch.setattr(f"cekfa.learn.{module}.half_precision", lambda device: dtype)
     schedule = {"epochs": 4, "min_steps": 30, "max_gradient_norm": 1}
     encoder = {"noun_averaging": True, "relation_neighbours": 2, "negatives": 16, "schedule": schedule}
@@ -136,7 +136,10 @@ def test_early_stopping_keeps_the_best_weights():
     schedule = Schedule(
         epochs=50, learning_rate=1, weight_decay=0, decay="plateau", validate_every=1, patience=5
     )
-    fit(objective, 1, schedule, run, stage="one", validate=lambda: -abs(objective.weight.item() - 3))
+    fitting = Fitting(
+        objective, 1, schedule, run, stage="one", validate=lambda: -abs(objective.weight.item() - 3)
+    )
+    fit([fitting], run.progress, "Training")
     assert objective.weight.item() == pytest.approx(3)
     # The rate halves after three epochs with no gain, and the fifth ends the run.
     assert [epoch.valid_mrr for epoch in run.history] == pytest.approx(
