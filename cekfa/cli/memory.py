@@ -13,5 +13,5 @@ def keep_freed_memory() -> None:
     if platform.libc_ver()[0] == "glibc":
         mallopt = ctypes.CDLL(None).mallopt
         mallopt(_MMAP_THRESHOLD, 32 << 20)
-        mallopt(_TRIM_THRESHOLD, 512 << 20)
+        mallopt(_TRIM_THRESHOLD, 256 << 20)
         mallopt(_ARENA_MAX, 1)  # a thread's own arena would ignore both

@@ -20,7 +20,8 @@ PRESETS: dict[str, Values] = {
     "default": {},
     "accurate": {
         "text_model": _MPNET,
-        "encoder": {"dimensions": 256, "hidden": 512, "dropout": 0.4},
+        "max_slice": 5000,
+        "encoder": {"dimensions": 256, "hidden": 512, "dropout": 0.4, "negatives": 512},
         "evidence": {"candidates": 120},
     },
     "paper": {

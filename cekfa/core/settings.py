@@ -57,7 +57,7 @@ class EncoderSettings:
     table_dropout: float = 0.4  # drops a phrase's learned vector whole, so that text alone works too
     text_dropout: float = 0.1  # on a relation's text vector
     dropout: float = 0.3  # inside the scorer
-    negatives: int = 512  # random phrases for each batch; 0 takes them all (1-to-N)
+    negatives: int = 256  # random phrases for each batch; 0 takes them all (1-to-N)
     margin: float = 12
     adversarial_temperature: float = 1
     schedule: Schedule = Schedule(batch_size=512, min_steps=60, weight_decay=0.3)
@@ -95,7 +95,7 @@ class Settings:
     scorer: ScorerName = "gated"
     reranker: RerankerName = "evidence"
     slices: int = 8  # a held-out slice is one in this many of the facts
-    max_slice: int = 5000
+    max_slice: int = 3000
     max_validation_queries: int = 8000
     update_passes: int = 3  # over each new fact, under `train --update`
     update_replay: int = 6  # old facts for each new one, so that little is forgotten

@@ -44,7 +44,7 @@ class Lesson(NamedTuple):
     """Shortlists for held-out facts."""
 
     prior: Tensor
-    features: Tensor
+    features: Tensor  # float16, since all are held at once
     is_answer: Tensor
 
 

@@ -12,7 +12,7 @@ from cekfa.core.progress import Advance
 from cekfa.core.settings import DEFAULT_TEXT_MODEL, Space
 from cekfa.learn.pretrained import load_pretrained, load_transformer
 
-_TOKENS_PER_BATCH = 1024
+_TOKENS_PER_BATCH = 2048
 
 
 class _TextModel(Protocol):
@@ -38,7 +38,7 @@ class Embedder:
             model = self._model(space)
             # Batches of one length in tokens need no padding, which would be a quarter of the work.
             lengths = np.array(model.lengths(list(filled)))
-            budget = _TOKENS_PER_BATCH * (32 if self._device.type == "cuda" else 1)
+            budget = _TOKENS_PER_BATCH * (16 if self._device.type == "cuda" else 1)
             batches, parts = [], []
             for length in np.unique(lengths):
                 rows = np.flatnonzero(lengths == length)

@@ -212,7 +212,7 @@ def _lesson(ranker: Ranker, edges: Edges) -> Lesson:
     around = Neighbourhood(ranker.known, ranker.phrases.batch(edges))
     shortlist = ranker.shortlist(around.batch, around)
     is_answer = shortlist.answers(ranker.phrases, edges.target)
-    return Lesson(shortlist.prior, ranker.features(around, shortlist), is_answer)
+    return Lesson(shortlist.prior, ranker.features(around, shortlist).half(), is_answer)
 
 
 def _fingerprint(snapshot: Snapshot, lexicon: Lexicon, settings: Settings) -> str:
