@@ -26,7 +26,7 @@ def describe(around: Neighbourhood, shortlist: Shortlist, paraphrase: Products) 
         *_from_own_facts(around, shortlist, paraphrase),
         *_from_other_candidates(around, shortlist, slots, learned),
     ]
-    return torch.stack([column.float().expand_as(shortlist.prior) for column in columns], dim=2)
+    return torch.stack(torch.broadcast_tensors(*columns), dim=2)
 
 
 def _from_encoder(shortlist: Shortlist) -> list[Tensor]:

@@ -35,10 +35,11 @@ class Proposer:
         if settings.encoder.relation_neighbours:
             vectors = batch.relations.vectors[settings.neighbour_space]
             neighbours = phrases.neighbours_of(batch.relations.indexes, vectors)
-        text = batch.nouns.vectors[settings.initial_space()]
+        asked, text = batch.nouns.indexes, batch.nouns.vectors[settings.initial_space()]
+        are_candidates = bool((asked >= 0).all())
         total = self._offsets.repeat(len(batch), 1)
         for encoder, candidates in zip(self._encoders, self._candidates, strict=True):
-            heads = encoder.nouns(self._rows, batch.nouns.indexes, text)[0]
+            heads = candidates[asked] if are_candidates else encoder.nouns(self._rows, asked, text)[0]
             queries = encoder.scorer.query(heads, encoder.relations(self._rows, batch, neighbours))
             encoder.scorer.add_match(total, queries, candidates, 1 / len(self._encoders))
         return total

@@ -68,10 +68,10 @@ def replace_answers(
         "queries": list(query_ids),
         "count": len(rows),
     }
-    _delete_predictions(connection, f"{_OF_QUERIES} AND model_id + 0 = :model", values)
     revision, ids = connection.execute(
-        text("""
-            WITH answered AS (
+        text(f"""
+            WITH {_deletion(f"{_OF_QUERIES} AND model_id + 0 = :model")},
+            answered AS (
                 INSERT INTO answers (query_id, model_id, revision, clusters_revision, top, min_confidence)
                 SELECT unnest(CAST(:queries AS bigint[])),
                        :model, :revision, :clusters_revision, :top, :min_confidence
@@ -177,10 +177,12 @@ def _forget_gone_phrases(
 
 
 def _delete_predictions(connection: Connection, condition: str, values: Mapping[str, object]) -> None:
-    connection.execute(
-        text(f"""
-            WITH deleted AS (DELETE FROM predictions WHERE {condition} RETURNING id)
-            DELETE FROM evidence WHERE prediction_id = ANY (ARRAY(SELECT id FROM deleted))
-        """),
-        values,
-    )
+    connection.execute(text(f"WITH {_deletion(condition)} SELECT"), values)
+
+
+def _deletion(condition: str) -> str:
+    """The parts of a WITH that delete these predictions and their evidence."""
+    return f"""
+        deleted AS (DELETE FROM predictions WHERE {condition} RETURNING id),
+        unsupported AS (DELETE FROM evidence WHERE prediction_id = ANY (ARRAY(SELECT id FROM deleted)))
+    """
