@@ -16,6 +16,7 @@ CEKFA = Path(sys.executable).with_name("cekfa")
 class Finished:
     result: dict
     seconds: float
+    cpu_seconds: float  # the command's own, without the database's
     gigabytes: float
 
 
@@ -29,7 +30,10 @@ def command(graph, *arguments):
         child.returncode = os.waitstatus_to_exitcode(status)
     if child.returncode:
         sys.exit(child.returncode)
-    return Finished(json.loads(output), time.perf_counter() - started, usage.ru_maxrss * 1024 / 1e9)
+    seconds = time.perf_counter() - started
+    return Finished(
+        json.loads(output), seconds, usage.ru_utime + usage.ru_stime, usage.ru_maxrss * 1024 / 1e9
+    )
 
 
 @contextmanager

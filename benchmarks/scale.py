@@ -17,6 +17,7 @@ from tokenizers import Tokenizer
 from cekfa.core.settings import DEFAULT_TEXT_MODEL
 
 QUERIES = 4000
+DATABASE_SIZE = "SELECT pg_database_size(current_database())"
 SORTS = ["", "", "", "", " city", " university", " river", " group", " county", " museum"]
 TENSES = [
     "",
@@ -73,10 +74,11 @@ def measured(count):
             "train": command(graph, "train"),
             "complete": command(graph, "complete", "--queries", queries_file),
         }
+        [(stored,)] = (row.values() for row in command(graph, "sql", DATABASE_SIZE).result)
         status, done = command(graph, "status").result, steps["complete"].result
         print(
             f"{status['facts']:,} facts, {status['nouns']:,} nouns, {status['relations']:,} relations: "
-            f"a model of {status['model']['size'] / 1e6:.0f} MB, "
+            f"a model of {status['model']['size'] / 1e6:.0f} MB, a database of {stored / 1e6:.0f} MB, "
             f"{done['answered'] / done['seconds']:.0f} queries a second once it is loaded",
             flush=True,
         )
@@ -92,6 +94,7 @@ def main():
         ten = large[name]
         print(
             f"{name:<13} {one.seconds:.0f} s to {ten.seconds:.0f} s ({ten.seconds / one.seconds:.1f}x), "
+            f"CPU {one.cpu_seconds:.0f} s to {ten.cpu_seconds:.0f} s, "
             f"{one.gigabytes:.2f} GB to {ten.gigabytes:.2f} GB ({ten.gigabytes / one.gigabytes:.1f}x)"
         )
 
