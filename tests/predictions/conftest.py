@@ -30,7 +30,6 @@ def quick(tmp_path_factory):
         """
         encoder = {dimensions = 32, hidden = 32, schedule = {epochs = 1, min_steps = 5}}
         [evidence]
-        folds = 1
         schedule = {epochs = 1, min_steps = 5}
         paraphrase_schedule = {epochs = 1, min_steps = 5}
         """
