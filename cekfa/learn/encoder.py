@@ -7,6 +7,7 @@ training a table initialised from the text, and a phrase with no row still has a
 import math
 from dataclasses import dataclass
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
@@ -200,4 +201,6 @@ def average_with_neighbours(vectors: Tensor, sums: Tensor, counts: Tensor) -> Te
 
 
 def _table(rows: int, width: int) -> nn.Embedding:
-    return nn.Embedding.from_pretrained(torch.zeros(rows, width), freeze=False, sparse=True)
+    # NumPy's zeros cost nothing until they are touched, and loading a model replaces them untouched.
+    zeros = torch.from_numpy(np.zeros((rows, width), np.float32))
+    return nn.Embedding.from_pretrained(zeros, freeze=False, sparse=True)
