@@ -192,7 +192,7 @@ def test_validation_facts_that_the_graph_holds_are_not_scored(embedder):
     assert quality(EXAMPLE_FACTS[5:40]).split == "held-out"
 
 
-def test_one_fold_gives_a_model_of_one_encoder_that_learned_every_fact(example_snapshot, embedder):
+def test_one_fold_trains_two_encoders_and_keeps_one(example_snapshot, embedder):
     model = trained(example_snapshot, quick_settings(evidence={"folds": 1}), embedder)
     assert len(model.stages.encoders) == 1
     assert {epoch.stage for epoch in model.report.history} >= {"encoder 1 of 2", "encoder 2 of 2"}
